@@ -1,0 +1,73 @@
+-- +goose Up
+
+-- A stage owns every key under its prefix. The row outlives the upload: it is
+-- how the sweep tells an attached object from litter, and both from a stranger's.
+CREATE TABLE stages (
+    id              uuid PRIMARY KEY,
+    organisation    text NOT NULL,
+    uploader        text NOT NULL,
+    state           text NOT NULL CHECK (state IN ('open', 'sealing', 'sealed', 'attached', 'discarded')),
+    reason          text NOT NULL DEFAULT '',  -- why it was discarded
+    size            bigint NOT NULL,           -- -1 while unknown
+    max_size        bigint NOT NULL,
+    part_size       bigint NOT NULL,
+    segment_size    bigint NOT NULL,           -- 0: the bytes arrive in order
+    received        bigint NOT NULL DEFAULT 0,
+    hashed          bigint NOT NULL DEFAULT 0, -- how many leading bytes hash_state covers
+    hash_state      bytea,
+    expected_sha256 bytea,
+    sha256          bytea,
+    multipart_id    text NOT NULL DEFAULT '',
+    object_key      text NOT NULL DEFAULT '',
+    charge          bigint,                    -- bytes held against the quota; NULL if not counted
+    tidy            boolean NOT NULL DEFAULT false, -- the object is certainly the only key
+    created_at      timestamptz NOT NULL DEFAULT now(),
+    expires_at      timestamptz NOT NULL,
+    sweep_at        timestamptz,
+    swept_at        timestamptz
+) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.02);
+
+CREATE INDEX stages_charged ON stages (uploader) WHERE charge IS NOT NULL;
+CREATE INDEX stages_live ON stages (expires_at) WHERE state IN ('open', 'sealing', 'sealed');
+CREATE INDEX stages_to_sweep ON stages (sweep_at) WHERE sweep_at IS NOT NULL;
+
+-- The stored bytes of an unfinished stage: a whole multipart part, or a fragment of one.
+CREATE TABLE pieces (
+    stage_id   uuid NOT NULL REFERENCES stages,
+    start      bigint NOT NULL,
+    size       bigint NOT NULL,
+    etag       text NOT NULL,   -- of a part
+    key        text NOT NULL,   -- of a fragment
+    key_offset bigint NOT NULL, -- where in that object the fragment begins
+    crc32      bigint NOT NULL,
+    PRIMARY KEY (stage_id, start)
+);
+
+-- The bestandsdelen of a stage: runs of whole parts that arrive in any order.
+CREATE TABLE segments (
+    id       uuid PRIMARY KEY,
+    stage_id uuid NOT NULL REFERENCES stages,
+    number   integer NOT NULL,
+    size     bigint NOT NULL,
+    attempts integer NOT NULL DEFAULT 0,
+    started  boolean NOT NULL GENERATED ALWAYS AS (attempts > 0) STORED,
+    done     boolean NOT NULL DEFAULT false,
+    UNIQUE (stage_id, number)
+);
+
+-- Unlogged, so that taking a lease waits for no disk. A database crash empties
+-- the table, which fences every holder.
+CREATE UNLOGGED TABLE leases (
+    name       text PRIMARY KEY,
+    epoch      bigint NOT NULL,
+    held_until timestamptz NOT NULL,
+    wanted     boolean NOT NULL DEFAULT false
+) WITH (fillfactor = 50);
+
+-- One row, mirrored by a marker object in the bucket.
+CREATE TABLE sweep_generation (
+    database_id  uuid PRIMARY KEY,
+    generation   bigint NOT NULL DEFAULT 0,
+    survey_after text NOT NULL DEFAULT ''
+);
+INSERT INTO sweep_generation (database_id) VALUES (gen_random_uuid());

@@ -1,0 +1,80 @@
+package stage
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// blockSize is the unit of buffer memory: the most that a stalled client pins.
+const blockSize = 64 << 10
+
+var blockPool = sync.Pool{New: func() any { return new([blockSize]byte) }}
+
+// budget is the process's allowance of blocks. A transfer may wait for more
+// while it holds one block at most. Such single blocks take three quarters of
+// the budget at most, and a grant one quarter, so every wait ends.
+type budget struct {
+	blocks       *semaphore.Weighted
+	maxGrant     int64
+	maxTransfers int64
+
+	used, waiting, transfers atomic.Int64
+}
+
+func newBudget(bytes int64) *budget {
+	blocks := max(bytes/blockSize, 4)
+	return &budget{blocks: semaphore.NewWeighted(blocks), maxGrant: blocks / 4, maxTransfers: blocks - blocks/4}
+}
+
+// admit counts a transfer in. The caller must call leave when it ends.
+func (b *budget) admit() error {
+	if b.transfers.Add(1) > b.maxTransfers {
+		b.leave()
+		return ErrCrowded
+	}
+	return nil
+}
+
+func (b *budget) leave() { b.transfers.Add(-1) }
+
+func (b *budget) try(n int64) bool {
+	if !b.blocks.TryAcquire(n) {
+		return false
+	}
+	b.used.Add(n)
+	return true
+}
+
+func (b *budget) wait(ctx context.Context, n int64) error {
+	b.waiting.Add(1)
+	defer b.waiting.Add(-1)
+	if b.blocks.Acquire(ctx, n) != nil {
+		return context.Cause(ctx)
+	}
+	b.used.Add(n)
+	return nil
+}
+
+func (b *budget) contended() bool { return b.waiting.Load() > 0 }
+
+// refund returns allowance that never became memory.
+func (b *budget) refund(n int64) {
+	b.used.Add(-n)
+	b.blocks.Release(n)
+}
+
+// newBlock turns one block of allowance into memory.
+func newBlock() []byte {
+	return blockPool.Get().(*[blockSize]byte)[:]
+}
+
+// free returns blocks to the pool and their allowance to the budget.
+func (b *budget) free(blocks ...[]byte) {
+	for _, block := range blocks {
+		blockPool.Put((*[blockSize]byte)(block[:blockSize]))
+	}
+	b.refund(int64(len(blocks)))
+}
