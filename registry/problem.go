@@ -95,6 +95,9 @@ func AsProblem(err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
 	}
+	if p := stageProblem(err); p != nil {
+		return p.Because(err)
+	}
 	if isOutage(err) {
 		return Unavailable(err)
 	}
@@ -102,8 +105,9 @@ func AsProblem(err error) *Problem {
 }
 
 // passingStates are the SQLSTATE prefixes that say nothing against the statement: a lost connection, a deadlock or
-// serialisation failure, exhausted resources, a shutdown, and a primary that has become a standby.
-var passingStates = []string{"08", "40", "53", "57", "25006"}
+// serialisation failure, exhausted resources, a shutdown, a primary that has become a standby, and a
+// transaction that was ended for idling.
+var passingStates = []string{"08", "40", "53", "57", "25006", "25P03"}
 
 // isOutage reports whether the same request may well succeed later.
 func isOutage(err error) bool {

@@ -78,12 +78,12 @@ func (st Stage) asPart(p piece) bucket.Part {
 
 var zeroes [blockSize]byte
 
-// joinedCRC returns the CRC of the pieces' bytes without reading them. A CRC is
-// affine, so crc(a‖b) = crc(a‖0…0) ⊕ crc(0…0) ⊕ crc(b).
+// joinedCRC returns the CRC of the pieces' bytes without reading them: crc(a‖b)
+// is crc(a), shifted through as many zeroes as b has bytes, XOR crc(b).
 func joinedCRC(pieces []piece) uint32 {
 	var sum uint32
 	for _, p := range pieces {
-		// Update inverts its state on the way in and out; without that it is linear.
+		// Update inverts its state on the way in and out, which a shift must not.
 		shifted := sum ^ math.MaxUint32
 		for left := p.Size; left > 0; left -= blockSize {
 			shifted = crc32.Update(shifted, crc32.IEEETable, zeroes[:min(left, blockSize)])
