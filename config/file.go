@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sluis-gateway/sluis/registry"
+	"github.com/sluis-gateway/sluis/registry/remote"
 )
 
 // File is the YAML file.
@@ -52,13 +53,11 @@ type DocumentType struct {
 
 // Service is another ZGW API, and who we are to it.
 type Service struct {
-	Kind     string `yaml:"kind" doc:"Required. One of catalogi, zaken, besluiten, autorisaties and notificaties; of the last two, one each at most."`
+	Kind     remote.Kind `yaml:"kind" doc:"Required. One of catalogi, zaken, besluiten, verzoeken, autorisaties and notificaties; of the last two, one each at most."`
 	URL      string `yaml:"url" doc:"Required. The API's root."`
 	ClientID string `yaml:"clientId" doc:"The client_id of Sluis at that API. Leave it and the secret out for an API that asks for no token."`
 	Secret   string `yaml:"secret" doc:"The secret that goes with it."`
 }
-
-var serviceKinds = []string{"catalogi", "zaken", "besluiten", "autorisaties", "notificaties"}
 
 func readFile(path string, vars variables) (File, error) {
 	text, err := os.ReadFile(path)
@@ -126,9 +125,9 @@ type resolver struct {
 }
 
 func (r *resolver) service(at string, s *Service) {
-	r.unless(slices.Contains(serviceKinds, s.Kind), at+".kind", "%q is not one of %v", s.Kind, serviceKinds)
-	if s.Kind == "autorisaties" || s.Kind == "notificaties" {
-		r.once(at+".kind", "service", s.Kind)
+	r.unless(slices.Contains(remote.Kinds, s.Kind), at+".kind", "%q is not one of %v", s.Kind, remote.Kinds)
+	if s.Kind == remote.Autorisaties || s.Kind == remote.Notificaties {
+		r.once(at+".kind", "service", string(s.Kind))
 	}
 	s.URL = string(r.url(at+".url", s.URL))
 	r.unless((s.ClientID == "") == (s.Secret == ""), at, "give both clientId and secret, or neither")

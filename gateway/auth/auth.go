@@ -12,6 +12,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/sluis-gateway/sluis/registry"
+	"github.com/sluis-gateway/sluis/registry/remote"
 )
 
 const (
@@ -28,10 +29,9 @@ type Options struct {
 	Secrets []string
 	// MaxAge is how long a client token without exp lasts.
 	MaxAge time.Duration
-	// Applications finds the grants of clients that have none here. It returns
-	// false for a client that the Autorisaties API does not know.
-	Applications func(ctx context.Context, clientID string) (Application, bool, error)
-	// GrantsTTL is how long an answer of Applications is kept.
+	// Remote reaches the Autorisaties API, for clients that have no grants here.
+	Remote *remote.Client
+	// GrantsTTL is how long its answers are kept.
 	GrantsTTL time.Duration
 	// CallbackTokens are the bearer tokens that may report changed authorisations.
 	CallbackTokens []string

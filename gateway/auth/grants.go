@@ -6,16 +6,14 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/maypok86/otter/v2"
 
 	"github.com/sluis-gateway/sluis/registry"
+	"github.com/sluis-gateway/sluis/registry/remote"
+	"github.com/sluis-gateway/sluis/gateway/problem"
 )
-
-// lookupTimeout bounds one question to the Autorisaties API.
-const lookupTimeout = 10 * time.Second
 
 // Application is what a client may do.
 type Application struct {
@@ -29,6 +27,9 @@ func (a *Authenticator) caller(ctx context.Context, r *http.Request, who *creden
 	client, ok := a.clients[who.clientID]
 	if !ok {
 		return registry.Caller{}, errUnknownClient // removed since it issued an upload token
+	}
+	if request := problem.RequestOf(r.Context()); request != nil {
+		request.Client = client.ID
 	}
 	granted := client.Application
 	if client.Remote {
@@ -52,24 +53,28 @@ func (a *Authenticator) caller(ctx context.Context, r *http.Request, who *creden
 // unknown client gets no grants and is not remembered: it may be made a moment
 // later. An outage is a 503, since a 403 would make tus clients start over.
 func (a *Authenticator) application(ctx context.Context, clientID string) (Application, error) {
-	load := func(ctx context.Context, clientID string) (Application, error) {
-		// The request that happens to ask must not fail the others by leaving.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookupTimeout)
-		defer cancel()
-		application, found, err := a.options.Applications(ctx, clientID)
-		if err == nil && !found {
-			err = otter.ErrNotFound
-		}
-		return application, err
-	}
-	application, err := a.applications.Get(ctx, clientID, otter.LoaderFunc[string, Application](load))
+	application, err := a.applications.Get(ctx, clientID, otter.LoaderFunc[string, Application](a.lookUp))
 	switch {
-	case errors.Is(err, otter.ErrNotFound):
+	case errors.Is(err, remote.ErrNoApplication):
 		return Application{}, nil
 	case err != nil:
 		return Application{}, registry.Unavailable(err)
 	}
 	return application, nil
+}
+
+func (a *Authenticator) lookUp(ctx context.Context, clientID string) (Application, error) {
+	// The request that happens to ask must not fail the others by leaving.
+	found, err := a.options.Remote.Application(context.WithoutCancel(ctx), clientID)
+	application := Application{Label: found.Label, All: found.All, OnlyPublishable: found.OnlyPublishable}
+	for _, given := range found.Grants {
+		grant := registry.Grant{Type: given.Type, MaxLevel: registry.Level(given.MaxLevel)}
+		for _, scope := range given.Scopes {
+			grant.Scopes = append(grant.Scopes, registry.Scope(scope))
+		}
+		application.Grants = append(application.Grants, grant)
+	}
+	return application, err
 }
 
 // ForgetGrants drops what the Autorisaties API has said, and what it is saying just now.

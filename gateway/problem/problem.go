@@ -2,7 +2,6 @@
 package problem
 
 import (
-	"context"
 	"encoding/json"
 	"log/slog"
 	"net/http"
@@ -81,31 +80,3 @@ func WriteHTTP(w http.ResponseWriter, r *http.Request, err error) {
 	_, _ = w.Write(text) // a client that has left cannot be told
 }
 
-// Request ties an answer to its lines in the log.
-type Request struct {
-	// ID is a UUID, sent as X-Request-Id and as the instance of a problem.
-	ID string
-	// Code is that of the problem which the request was answered with, if any.
-	Code string
-}
-
-type requestKey struct{}
-
-// WithRequest returns a context that carries request.
-func WithRequest(ctx context.Context, request *Request) context.Context {
-	return context.WithValue(ctx, requestKey{}, request)
-}
-
-// RequestOf returns the request that ctx belongs to, or nil.
-func RequestOf(ctx context.Context) *Request {
-	request, _ := ctx.Value(requestKey{}).(*Request)
-	return request
-}
-
-// RequestID returns the ID of the request that ctx belongs to, or "".
-func RequestID(ctx context.Context) string {
-	if request := RequestOf(ctx); request != nil {
-		return request.ID
-	}
-	return ""
-}

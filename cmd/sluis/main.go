@@ -1,0 +1,44 @@
+// Sluis is a resumable upload gateway and a ZGW Documenten API.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// version is set by the Makefile.
+var version string
+
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Migrate the database and serve. Settings come from SLUIS_* variables."`
+	Dev   devCommand   `cmd:"" help:"Serve on this machine, with a private database and no settings."`
+	Token tokenCommand `cmd:"" help:"Print a client token, for curl and the console."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	cli := kong.Parse(&commands{},
+		kong.Name("sluis"),
+		kong.Description("A resumable upload gateway and a ZGW Documenten API."),
+		kong.Vars{"version": "sluis " + buildVersion()},
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.ShortUsageOnError(),
+	)
+	cli.FatalIfErrorf(cli.Run())
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/sluis-gateway/sluis/config"
+	"github.com/sluis-gateway/sluis/gateway/auth"
+)
+
+type tokenCommand struct {
+	Client string        `help:"The client's id. May be left out if the file lists only one."`
+	User   string        `help:"The user_id claim. Uploads belong to client and user together."`
+	Name   string        `help:"The user_representation claim, for the audit trail."`
+	TTL    time.Duration `help:"How long the token lasts." default:"1h"`
+	Config string        `help:"The YAML file with the client's secret; by default that of sluis dev." env:"SLUIS_CONFIG" default:".sluis/sluis.yaml"`
+}
+
+func (t tokenCommand) Run() error {
+	if t.TTL <= 0 {
+		return errors.New("--ttl must be more than zero")
+	}
+	file, err := config.LoadFile(t.Config, os.Environ())
+	if err != nil {
+		return err
+	}
+	var ids []string
+	for _, client := range file.Clients {
+		if client.ID == t.Client || t.Client == "" && len(file.Clients) == 1 {
+			_, err := fmt.Println(auth.SignClient(client.ID, client.Secret, t.User, t.Name, t.TTL))
+			return err
+		}
+		ids = append(ids, client.ID)
+	}
+	return fmt.Errorf("--client must be one of %q", ids)
+}
