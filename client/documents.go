@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
@@ -59,18 +60,24 @@ type Part struct {
 
 // ID returns the document's UUID.
 func (d Document) ID() uuid.UUID {
-	id, _ := ParseID(d.URL)
+	id, _, _ := ParseReference(d.URL)
 	return id
 }
 
-// ParseID takes the UUID from a document's URL, or reads a bare one.
-func ParseID(document string) (uuid.UUID, error) {
-	address, _, _ := strings.Cut(strings.TrimSpace(document), "?")
-	id, err := uuid.Parse(path.Base(strings.TrimSuffix(address, "/download")))
-	if err != nil {
-		return id, fmt.Errorf("%q is neither the UUID nor the URL of a document", document)
+// ParseReference reads a document's UUID, its URL or its download URL. The
+// version is 0 unless the URL names one.
+func ParseReference(reference string) (id uuid.UUID, version int, err error) {
+	address, err := url.Parse(strings.TrimSpace(reference))
+	if err == nil {
+		id, err = uuid.Parse(path.Base(strings.TrimSuffix(address.Path, "/download")))
 	}
-	return id, nil
+	if err == nil && address.Query().Has("versie") {
+		version, err = strconv.Atoi(address.Query().Get("versie"))
+	}
+	if err != nil || id == uuid.Nil {
+		return id, 0, fmt.Errorf("%q is neither the UUID nor the URL of a document", reference)
+	}
+	return id, version, nil
 }
 
 func documentPath(id uuid.UUID) string { return documentsPath + "/" + id.String() }
