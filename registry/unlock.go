@@ -1,0 +1,217 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/sluis-gateway/sluis/registry/stage"
+)
+
+// unlockHeadStart is how long a request has to join the bestandsdelen before a job tries as well.
+const unlockHeadStart = 2 * time.Second
+
+// unlockArgs is the recorded intent to join a document's bestandsdelen and unlock it.
+type unlockArgs struct {
+	Document uuid.UUID `json:"document"`
+	Stage    uuid.UUID `json:"stage"`
+}
+
+func (unlockArgs) Kind() string { return "unlock" }
+
+// Unlock releases the lock that input names, and publishes the bestandsdelen
+// sent under it. Without a lock it is a forced unlock, if the caller may force.
+func (r *Registry) Unlock(ctx context.Context, caller Caller, id uuid.UUID, input Input) error {
+	for {
+		var join *unlockArgs
+		err := r.change(ctx, caller, id, []Scope{ScopeLock, ScopeForceUnlock}, func(tx pgx.Tx, d *record) (err error) {
+			var lock string
+			f := newForm(input, false)
+			f.text("lock", &lock, nullable, 100)
+			if err := f.err(); err != nil {
+				return err
+			}
+			join, err = r.beginUnlock(ctx, tx, caller, d, lock)
+			return err
+		})
+		if err != nil || join == nil {
+			return err
+		}
+		// Whatever kept this from ending the lock, the next round sees it and says so.
+		if done, err := r.finishUnlock(ctx, *join); done || err != nil {
+			return err
+		}
+	}
+}
+
+// beginUnlock does all of an unlock that needs no call to the bucket, and returns what is left.
+func (r *Registry) beginUnlock(ctx context.Context, tx pgx.Tx, caller Caller, d *record, lock string) (*unlockArgs, error) {
+	switch {
+	case lock == "" && !d.Locked():
+		return nil, nil
+	case lock == "" && caller.May(ScopeForceUnlock, d.Type, d.Level):
+		return nil, r.abandon(ctx, tx, caller, d, stage.Revoked)
+	case LockTag(lock) == d.joinedTag:
+		return nil, nil // A repeat: an earlier request or its job has done the work.
+	case d.checkLock(lock) != nil:
+		return nil, errWrongLock
+	}
+
+	uploads, err := d.otherUploads(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	for _, u := range uploads {
+		if u.unfinished(d) {
+			return nil, incomplete(u.shortfall())
+		}
+	}
+	if !d.outstanding {
+		return nil, r.releaseLock(ctx, tx, d, stage.Revoked)
+	}
+
+	parts, err := stage.Lock(ctx, tx, *d.partsStage)
+	if err != nil {
+		return nil, err
+	}
+	err = stage.BeginSeal(ctx, tx, parts.ID)
+	if lacking, ok := errors.AsType[*stage.IncompleteError](err); ok {
+		return nil, r.unlockWithout(ctx, tx, d, lacking.Missing, startedSince(uploads, parts.CreatedAt))
+	}
+	if err != nil {
+		return nil, err
+	}
+	join := &unlockArgs{Document: d.ID, Stage: parts.ID}
+	if parts.State == stage.Open {
+		_, err = r.jobs.InsertTx(ctx, tx, *join, &river.InsertOpts{ScheduledAt: time.Now().Add(unlockHeadStart)})
+	}
+	return join, err
+}
+
+// unlockWithout answers an unlock while bestandsdelen are missing. If no upload
+// was even started and there is an earlier file, the update was about metadata only.
+func (r *Registry) unlockWithout(ctx context.Context, tx pgx.Tx, d *record, missing []stage.Segment, started bool) error {
+	names := make([]string, len(missing))
+	for i, segment := range missing {
+		names[i] = fmt.Sprintf("%s (volgnummer %d)", r.partJSON(partOf(segment), "").URL, segment.Number)
+		started = started || segment.Started
+	}
+	refusal := incomplete("These bestandsdelen are missing: " + strings.Join(names, ", ") + ".")
+	if started || len(missing) < len(d.parts) {
+		return refusal
+	}
+
+	earlier, err := d.versionBeforeAnnouncement(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if earlier.Content == 0 {
+		refusal.Params = append(refusal.Params, InvalidParam{
+			Name: NonField, Code: "file-size", Reason: "The document has a bestandsomvang, but no content.",
+		})
+		return refusal
+	}
+	if err := d.withdraw(ctx, tx, keepDescription); err != nil {
+		return err
+	}
+	return r.releaseLock(ctx, tx, d, stage.Revoked)
+}
+
+func incomplete(reason string) *Problem { return Invalid(NonField, "incomplete-upload", reason) }
+
+// finishUnlock joins the bestandsdelen, attaches the file and releases the lock.
+// It may be repeated. It reports false if the document has moved on meanwhile,
+// or if the store has lost a bestandsdeel.
+func (r *Registry) finishUnlock(ctx context.Context, join unlockArgs) (done bool, err error) {
+	for err = stage.ErrBusy; errors.Is(err, stage.ErrBusy); {
+		if _, err = r.stages.Seal(ctx, join.Stage); errors.Is(err, stage.ErrBusy) {
+			select {
+			case <-ctx.Done():
+				return false, err
+			case <-time.After(100 * time.Millisecond):
+			}
+		}
+	}
+	if _, reopened := errors.AsType[*stage.IncompleteError](err); reopened || errors.Is(err, stage.ErrGone) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+
+	err = r.inTx(ctx, func(tx pgx.Tx) error {
+		d, err := takeDocument(ctx, tx, join.Document)
+		if err != nil || !d.outstanding || *d.partsStage != join.Stage {
+			return err
+		}
+		object, err := stage.Attach(ctx, tx, join.Stage)
+		if err != nil {
+			return err
+		}
+		if err := r.attachObject(ctx, tx, Caller{}, d, object, "", ""); err != nil {
+			return err
+		}
+		done, d.joinedTag = true, LockTag(d.lock)
+		return r.releaseLock(ctx, tx, d, stage.Revoked)
+	})
+	return done, err
+}
+
+func (r *Registry) workUnlock(ctx context.Context, job *river.Job[unlockArgs]) error {
+	_, err := r.finishUnlock(ctx, job.Args)
+	if errors.Is(err, errNoDocument) {
+		return nil
+	}
+	return err
+}
+
+// lockedUpload is a stage that was opened under a document's present lock.
+type lockedUpload struct {
+	door string
+	stage.Stage
+}
+
+// otherUploads returns the lock's uploads through every door but the bestandsdelen, newest first.
+func (d *record) otherUploads(ctx context.Context, tx pgx.Tx) ([]lockedUpload, error) {
+	rows, _ := tx.Query(ctx, `
+		SELECT door, `+stage.Columns+` FROM uploads JOIN stages ON stages.id = stage_id
+		WHERE document_id = $1 AND lock_tag = $2 AND door <> $3 ORDER BY stages.created_at DESC`,
+		d.ID, LockTag(d.lock), doorParts)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (u lockedUpload, err error) {
+		err = row.Scan(append([]any{&u.door}, u.Fields()...)...)
+		return u, err
+	})
+}
+
+// unfinished reports whether an unlock would lose an upload that can still be completed.
+// A partial upload that has all its bytes matters only while the document waits for content.
+func (u lockedUpload) unfinished(d *record) bool {
+	if u.State == stage.Attached || u.Err() != nil {
+		return false
+	}
+	return u.door != doorPartial || u.State == stage.Open || d.outstanding
+}
+
+func (u lockedUpload) shortfall() string {
+	size := "an unknown number of"
+	if u.Size != stage.UnknownSize {
+		size = fmt.Sprint(u.Size)
+	}
+	switch u.door {
+	case doorStaged:
+		return "A stage under this lock has not been attached."
+	case doorPartial:
+		return fmt.Sprintf("A partial tus upload, at offset %d of %s bytes, has not been joined.", u.Offset, size)
+	}
+	return fmt.Sprintf("The tus upload is not finished: it stands at offset %d of %s bytes.", u.Offset, size)
+}
+
+func startedSince(uploads []lockedUpload, announced time.Time) bool {
+	return len(uploads) > 0 && !uploads[0].CreatedAt.Before(announced)
+}
