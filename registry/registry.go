@@ -59,8 +59,7 @@ func New(config Config) (*Registry, error) {
 	river.AddWorker(workers, river.WorkFunc(r.workUnlock))
 	river.AddWorker(workers, &digestWorker{registry: r})
 
-	var err error
-	r.jobs, err = river.NewClient(riverpgxv5.New(r.pool), &river.Config{
+	jobs := &river.Config{
 		Workers: workers,
 		Queues: map[string]river.QueueConfig{
 			river.QueueDefault: {MaxWorkers: 8},
@@ -73,8 +72,11 @@ func New(config Config) (*Registry, error) {
 		// The job of a replica that was killed is taken up again soon after its timeout.
 		JobTimeout:           time.Minute,
 		RescueStuckJobsAfter: 90 * time.Second,
-	})
-	if err != nil {
+	}
+	r.addNotificationJobs(jobs)
+
+	var err error
+	if r.jobs, err = river.NewClient(riverpgxv5.New(r.pool), jobs); err != nil {
 		return nil, fmt.Errorf("set up jobs: %w", err)
 	}
 	return r, nil
