@@ -1,0 +1,83 @@
+package zgw
+
+import (
+	"bufio"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/sluis-gateway/sluis/registry"
+)
+
+const (
+	// maxFormOverhead bounds all of a form but the bytes of the bestandsdeel.
+	maxFormOverhead = 1 << 20
+	maxLockBytes    = 1 << 10
+	// formBuffer spares the system calls of mime/multipart, which reads 4 KiB at a time.
+	formBuffer = 64 << 10
+)
+
+func (a *api) putPart(c *gin.Context, caller registry.Caller) error {
+	part, err := a.registry.PutPart(c.Request.Context(), caller, pathID(c), &partForm{c: c})
+	if err != nil {
+		return err
+	}
+	return writeValue(c, part)
+}
+
+// partForm is a registry.PartForm that streams from a multipart body.
+type partForm struct {
+	c      *gin.Context
+	fields *multipart.Reader // nil once they have all been read
+	lock   string
+}
+
+func (f *partForm) Content(size int64) (io.Reader, string, error) {
+	mediaType, params, _ := mime.ParseMediaType(f.c.GetHeader("Content-Type"))
+	if mediaType != "multipart/form-data" || params["boundary"] == "" {
+		return nil, "", unsupported("multipart/form-data, with a boundary")
+	}
+	body := http.MaxBytesReader(f.c.Writer, f.c.Request.Body, size+maxFormOverhead)
+	f.fields = multipart.NewReader(bufio.NewReaderSize(body, formBuffer), params["boundary"])
+	content, err := f.nextContent()
+	return content, f.lock, err
+}
+
+func (f *partForm) Lock() (string, error) {
+	content, err := f.nextContent()
+	if content != nil {
+		return "", registry.Invalid("inhoud", "invalid", "The form has more than one inhoud.")
+	}
+	return f.lock, err
+}
+
+func (f *partForm) Interrupt() {
+	_ = http.NewResponseController(f.c.Writer).SetReadDeadline(time.Now()) // fails only if reads do too
+}
+
+// nextContent reads up to the next field inhoud, or returns nil at the end. It notes the first lock on its way.
+func (f *partForm) nextContent() (io.Reader, error) {
+	for f.fields != nil {
+		field, err := f.fields.NextPart()
+		switch {
+		case err == io.EOF: //nolint:errorlint // A wrapped EOF is a form that breaks off.
+			f.fields = nil
+		case err != nil:
+			return nil, unreadable(err)
+		case field.FormName() == "inhoud":
+			return clientReader{field}, nil
+		case field.FormName() == "lock" && f.lock == "":
+			lock, err := io.ReadAll(io.LimitReader(field, maxLockBytes))
+			if err != nil {
+				return nil, unreadable(err)
+			}
+			f.lock = strings.TrimSpace(string(lock))
+		}
+	}
+	return nil, nil
+}
