@@ -54,9 +54,9 @@ type DocumentType struct {
 // Service is another ZGW API, and who we are to it.
 type Service struct {
 	Kind     remote.Kind `yaml:"kind" doc:"Required. One of catalogi, zaken, besluiten, verzoeken, autorisaties and notificaties; of the last two, one each at most."`
-	URL      string `yaml:"url" doc:"Required. The API's root."`
-	ClientID string `yaml:"clientId" doc:"The client_id of Sluis at that API. Leave it and the secret out for an API that asks for no token."`
-	Secret   string `yaml:"secret" doc:"The secret that goes with it."`
+	URL      string      `yaml:"url" doc:"Required. The API's root."`
+	ClientID string      `yaml:"clientId" doc:"The client_id of Sluis at that API. Leave it and the secret out for an API that asks for no token."`
+	Secret   string      `yaml:"secret" doc:"The secret that goes with it."`
 }
 
 func readFile(path string, vars variables) (File, error) {

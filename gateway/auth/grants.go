@@ -10,9 +10,9 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/sluis-gateway/sluis/gateway/problem"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/remote"
-	"github.com/sluis-gateway/sluis/gateway/problem"
 )
 
 // Application is what a client may do.

@@ -79,4 +79,3 @@ func WriteHTTP(w http.ResponseWriter, r *http.Request, err error) {
 	w.WriteHeader(p.Status)
 	_, _ = w.Write(text) // a client that has left cannot be told
 }
-

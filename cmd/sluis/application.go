@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluis-gateway/sluis/config"
+	"github.com/sluis-gateway/sluis/gateway/auth"
+	"github.com/sluis-gateway/sluis/registry"
+	"github.com/sluis-gateway/sluis/registry/bucket"
+	"github.com/sluis-gateway/sluis/registry/migrations"
+	"github.com/sluis-gateway/sluis/registry/remote"
+	"github.com/sluis-gateway/sluis/registry/stage"
+)
+
+// application is the parts of one replica, wired together.
+type application struct {
+	config config.Config
+	log    *slog.Logger
+	pool   *pgxpool.Pool
+	bucket bucket.Bucket
+	remote *remote.Client
+	stages *stage.Store
+	auth   *auth.Authenticator
+
+	closers []func()
+}
+
+func openApplication(ctx context.Context, cfg config.Config, log *slog.Logger) (*application, error) {
+	app := &application{config: cfg, log: log}
+	if err := app.open(ctx); err != nil {
+		app.close()
+		return nil, err
+	}
+	return app, nil
+}
+
+func (a *application) open(ctx context.Context) (err error) {
+	if a.remote, err = openRemote(a.config); err != nil {
+		return fmt.Errorf("SLUIS_CONFIG: %w", err)
+	}
+	a.closers = append(a.closers, a.remote.Close)
+	a.auth = auth.New(authOptions(a.config, a.remote))
+
+	if a.bucket, err = openBucket(ctx, a.config); err != nil {
+		return fmt.Errorf("open the bucket: %w", err)
+	}
+	if a.pool, err = openPool(ctx, a.config); err != nil {
+		return err
+	}
+	a.closers = append(a.closers, a.pool.Close)
+	if err := migrations.Up(ctx, a.pool); err != nil {
+		return fmt.Errorf("SLUIS_DATABASE_URL: %w", err)
+	}
+
+	a.stages = stage.New(a.pool, a.bucket, stageConfig(a.config), a.log)
+	a.closers = append(a.closers, a.stages.Close)
+	return nil
+}
+
+func (a *application) close() {
+	for _, closer := range slices.Backward(a.closers) {
+		closer()
+	}
+}
+
+func authOptions(cfg config.Config, apis *remote.Client) auth.Options {
+	options := auth.Options{
+		Secrets:        []string{cfg.Secret, cfg.PreviousSecret},
+		CallbackTokens: []string{cfg.CallbackToken, cfg.PreviousCallbackToken},
+		MaxAge:         cfg.TokenMaxAge,
+		Remote:         apis,
+		GrantsTTL:      cfg.GrantsTTL,
+	}
+	for _, client := range cfg.Clients {
+		granted := auth.Application{Label: client.Label, All: client.All, OnlyPublishable: client.OnlyPublishable}
+		for _, grant := range client.Grants {
+			granted.Grants = append(granted.Grants, registry.Grant(grant))
+		}
+		options.Clients = append(options.Clients, auth.Client{
+			ID: client.ID, Secrets: []string{client.Secret, client.PreviousSecret},
+			Application: granted, Remote: !client.HasLocalGrants(), OmitNulls: client.OmitNulls,
+		})
+	}
+	return options
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"runtime/debug"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluis-gateway/sluis/config"
+	"github.com/sluis-gateway/sluis/gateway/problem"
+	"github.com/sluis-gateway/sluis/registry"
+	"github.com/sluis-gateway/sluis/registry/remote"
+)
+
+// memoryHeadroom is for everything but upload buffers.
+const memoryHeadroom = 150 << 20
+
+type serveCommand struct{}
+
+func (serveCommand) Run(ctx context.Context) error {
+	cfg, err := config.Load(os.Environ())
+	if err != nil {
+		return err
+	}
+	return serve(ctx, cfg, func() error { return nil })
+}
+
+// serve runs a replica until ctx ends. It calls ready once connections are accepted.
+func serve(ctx context.Context, cfg config.Config, ready func() error) error {
+	log := slog.New(problem.WithRequestIDs(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel})))
+	slog.SetDefault(log)
+	for _, warning := range cfg.Warnings {
+		log.Warn(warning)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(cfg.BufferBytes) + memoryHeadroom)
+	}
+
+	app, err := openApplication(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
+	defer app.close()
+	edge, err := app.gateway()
+	if err != nil {
+		return err
+	}
+
+	// Not before the migrations: a proxy moves on from a closed port, but waits at a silent one.
+	listener, err := net.Listen("tcp", string(cfg.Listen))
+	if err != nil {
+		return fmt.Errorf("SLUIS_LISTEN: %w", err)
+	}
+	defer listener.Close()
+
+	running, ctx := errgroup.WithContext(ctx)
+	running.Go(func() error { return edge.Serve(ctx, listener) })
+	if app.remote.Has(remote.Autorisaties) {
+		running.Go(func() error {
+			registry.GrantChanges{Pool: app.pool}.Watch(ctx, app.auth.ForgetGrants)
+			return nil
+		})
+	}
+	log.Info("serving", "version", buildVersion(), "listen", listener.Addr().String(), "url", cfg.PublicURL)
+	running.Go(ready)
+	err = running.Wait()
+	log.Info("stopped")
+	return err
+}
