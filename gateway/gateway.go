@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -81,6 +82,15 @@ func New(options Options) *Gateway {
 		engine.GET(options.Prefix, func(c *gin.Context) { c.Redirect(http.StatusPermanentRedirect, options.Prefix+"/") })
 	}
 	return g
+}
+
+// LabelUnmatched adds a header to the 404 and 405 answers under root, which no middleware of that API sees.
+func (g *Gateway) LabelUnmatched(root, name, value string) {
+	g.engine.Use(func(c *gin.Context) {
+		if c.FullPath() == "" && strings.HasPrefix(c.Request.URL.Path, g.options.Prefix+root+"/") {
+			c.Header(name, value)
+		}
+	})
 }
 
 // Table lists every route.

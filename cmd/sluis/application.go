@@ -19,13 +19,14 @@ import (
 
 // application is the parts of one replica, wired together.
 type application struct {
-	config config.Config
-	log    *slog.Logger
-	pool   *pgxpool.Pool
-	bucket bucket.Bucket
-	remote *remote.Client
-	stages *stage.Store
-	auth   *auth.Authenticator
+	config   config.Config
+	log      *slog.Logger
+	pool     *pgxpool.Pool
+	bucket   bucket.Bucket
+	remote   *remote.Client
+	stages   *stage.Store
+	auth     *auth.Authenticator
+	registry *registry.Registry
 
 	closers []func()
 }
@@ -59,6 +60,23 @@ func (a *application) open(ctx context.Context) (err error) {
 
 	a.stages = stage.New(a.pool, a.bucket, stageConfig(a.config), a.log)
 	a.closers = append(a.closers, a.stages.Close)
+	a.registry, err = registry.New(registry.Config{
+		Pool: a.pool, Stages: a.stages, Remote: a.remote, PublicURL: string(a.config.PublicURL), Log: a.log,
+	})
+	return err
+}
+
+// workJobs works jobs until ctx ends.
+func (a *application) workJobs(ctx context.Context) error {
+	if err := a.registry.Start(ctx); err != nil {
+		return fmt.Errorf("start jobs: %w", err)
+	}
+	<-ctx.Done()
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.config.ShutdownTimeout)
+	defer cancel()
+	if err := a.registry.Stop(patience); err != nil {
+		a.log.Warn("leaving unfinished jobs to another replica", "error", err)
+	}
 	return nil
 }
 

@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"net/url"
 
 	"github.com/sluis-gateway/sluis/gateway"
+	"github.com/sluis-gateway/sluis/gateway/zgw"
 	"github.com/sluis-gateway/sluis/registry"
+	"github.com/sluis-gateway/sluis/web"
 )
 
 // gateway returns the edge with every API mounted on it.
@@ -20,10 +23,16 @@ func (a *application) gateway() (*gateway.Gateway, error) {
 		},
 		Log: a.log,
 	})
+	public, err := url.Parse(string(a.config.PublicURL))
+	if err != nil {
+		return nil, err
+	}
 
-	gateway.MountCatalog(edge.Routes, a.remote)
-	callback := a.auth.Callback(registry.GrantChanges{Pool: a.pool}.Announce)
-	edge.Routes.POST("/documenten/api/v1/callbacks", callback)
-	edge.Routes.POST("/api/v1/callbacks", callback)
+	web.Mount(edge.Routes, public)
+	zgw.Mount(edge.Routes, zgw.Options{Registry: a.registry, Auth: a.auth, Remote: a.remote})
+	for _, root := range zgw.Roots {
+		edge.Routes.POST(root+"/callbacks", a.auth.Callback(registry.GrantChanges{Pool: a.pool}.Announce))
+		edge.LabelUnmatched(root, "API-version", zgw.Version)
+	}
 	return edge, nil
 }

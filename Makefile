@@ -1,0 +1,59 @@
+PREFIX  ?= /usr/local
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo "v0.0.0+$$(git rev-parse --short HEAD 2>/dev/null || echo unknown)")
+export SLUIS_SPECS ?= $(abspath ../shared/specs)
+
+NEED    := scripts/need
+NPM     := npm --prefix web
+MODULES := web/node_modules/.package-lock.json
+LINT    := .tools/lint/bin/golangci-lint
+STAMP    = -X main.version=$(VERSION)
+
+.PHONY: build run pages test test-tools lint conformance docs install dist clean
+
+build: pages
+	go build -ldflags '$(STAMP)' -o bin/sluis ./cmd/sluis
+
+run: build
+	@$(NEED) postgres
+	bin/sluis dev
+
+pages: $(MODULES)
+	$(NPM) run --silent build
+
+$(MODULES): web/package-lock.json
+	@$(NEED) npm
+	$(NPM) ci --no-audit --no-fund
+
+# -count=1, because Go's test cache cannot see into the gateway that tests start.
+test: test-tools
+	go test -count=1 ./...
+
+conformance: test-tools
+	go test -count=1 -tags conformance $$(git grep -l '^//go:build conformance' '*.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+
+test-tools: pages
+	@$(NEED) postgres pgbouncer nginx chromium curl
+	@go -C tools tool -n versitygw >/dev/null
+
+lint: $(MODULES) $(LINT)
+	$(LINT) run
+	$(NPM) run --silent lint
+	$(NPM) run --silent typecheck
+
+$(LINT):
+	scripts/install-linter .tools/lint
+
+docs:
+	go test ./config -run TestSettingsPage -update
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/sluis '$(DESTDIR)$(PREFIX)/bin/sluis'
+
+dist: pages
+	@$(NEED) dpkg-deb
+	CGO_ENABLED=0 GOOS=linux go build -trimpath -ldflags '-s -w $(STAMP)' -o dist/sluis ./cmd/sluis
+	packaging/pack dist '$(VERSION)' "$$(go env GOARCH)"
+
+clean:
+	rm -rf bin dist .tools web/node_modules
