@@ -1,0 +1,134 @@
+package tus
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+	"github.com/google/uuid"
+
+	"github.com/sluis-gateway/sluis/hooks"
+	"github.com/sluis-gateway/sluis/registry"
+	"github.com/sluis-gateway/sluis/registry/stage"
+)
+
+const (
+	chunkType   = "application/offset+octet-stream"
+	maxPartials = 256
+)
+
+// serve answers every request but OPTIONS. tusd has no hook for HEAD and PATCH,
+// and takes an upload's lock before it looks at the upload, so all checks of who
+// may do what come first.
+func (s *server) serve(c *gin.Context) {
+	x := newExchange(c)
+	defer x.close()
+	if x.note(s.guard(x, c.Param("id"))) == nil {
+		s.tusd.ServeHTTP(&x.response, x.request)
+	}
+	x.respond(c)
+}
+
+func (s *server) guard(x *exchange, id string) (err error) {
+	r := x.request
+	r.URL = &url.URL{Path: id}
+	if override := r.Header.Get("X-HTTP-Method-Override"); override != "" {
+		r.Method = strings.ToUpper(override)
+		r.Header.Del("X-HTTP-Method-Override")
+	}
+	if x.Ticket, err = s.auth.Ticket(x.ctx, r); err != nil {
+		return err
+	}
+	if !x.Ticket.Caller.HasScope(registry.ScopeUpdate, registry.ScopeCreate) {
+		return registry.Forbidden("Uploading needs the scope documenten.bijwerken.")
+	}
+	// A HEAD without the header is harmless, and what people type to look at an upload.
+	if sent := r.Header.Get("Tus-Resumable"); sent != version && (sent != "" || r.Method != http.MethodHead) {
+		return registry.NewProblem(http.StatusPreconditionFailed, "unsupported-version", "Send the header Tus-Resumable: "+version+".")
+	}
+	if x.body.checksum, err = parseChecksum(r.Header.Get("Upload-Checksum")); err != nil {
+		return err
+	}
+
+	switch {
+	case id == "" && r.Method == http.MethodPost:
+		return s.guardCreation(x)
+	case id == "" || r.Method != http.MethodHead && r.Method != http.MethodPatch && r.Method != http.MethodDelete:
+		return registry.NewProblem(http.StatusMethodNotAllowed, "method_not_allowed",
+			"The endpoint takes POST, and an upload takes HEAD, PATCH and DELETE.")
+	}
+	if x.Upload, err = s.find(x.ctx, x.Ticket, id); err != nil {
+		return err
+	}
+	if r.Method == http.MethodPatch {
+		return s.guardPatch(x)
+	}
+	return nil
+}
+
+func (s *server) find(ctx context.Context, ticket registry.Ticket, id string) (registry.Upload, error) {
+	parsed, err := uuid.Parse(id)
+	if err != nil {
+		return registry.Upload{}, stage.ErrNotFound
+	}
+	return s.registry.Upload(ctx, ticket, parsed)
+}
+
+func (s *server) guardCreation(x *exchange) (err error) {
+	header := x.request.Header
+	if x.Metadata, err = hooks.ParseMetadata(strings.Join(header.Values("Upload-Metadata"), ",")); err != nil {
+		return err
+	}
+	if x.request.ContentLength > 0 {
+		// tusd would drop a body of another type, and one that is too long after creating the upload.
+		if err := requireChunk(header); err != nil {
+			return err
+		}
+		if size, err := strconv.ParseInt(header.Get("Upload-Length"), 10, 64); err == nil && size >= 0 && x.request.ContentLength > size {
+			return stage.ErrTooLarge
+		}
+	}
+	if list, final := strings.CutPrefix(header.Get("Upload-Concat"), "final;"); final {
+		return s.normalisePartials(header, strings.Fields(list))
+	}
+	return nil
+}
+
+// normalisePartials rewrites the partials' URLs, which may be relative, to the
+// one form that tusd understands.
+func (s *server) normalisePartials(header http.Header, partials []string) error {
+	if len(partials) > maxPartials {
+		return registry.Invalid("Upload-Concat", "max_length", fmt.Sprintf("At most %d uploads can be joined.", maxPartials))
+	}
+	for i, partial := range partials {
+		parsed, err := url.Parse(partial)
+		if err != nil {
+			return registry.Invalid("Upload-Concat", "invalid", "It must list the URLs of partial uploads.")
+		}
+		partials[i] = s.endpoint + url.PathEscape(path.Base(parsed.Path))
+	}
+	header.Set("Upload-Concat", "final;"+strings.Join(partials, " "))
+	return nil
+}
+
+func (s *server) guardPatch(x *exchange) error {
+	header := x.request.Header
+	// A client that defers the length repeats it when it retries its last request.
+	if size := x.Upload.Stage.Size; size != stage.UnknownSize && header.Get("Upload-Length") == strconv.FormatInt(size, 10) {
+		header.Del("Upload-Length")
+	}
+	return requireChunk(header)
+}
+
+func requireChunk(header http.Header) error {
+	if mediaType, _, _ := strings.Cut(header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(mediaType), chunkType) {
+		return registry.NewProblem(http.StatusUnsupportedMediaType, "unsupported_media_type", "Send the bytes as "+chunkType+".")
+	}
+	header.Set("Content-Type", chunkType)
+	return nil
+}
