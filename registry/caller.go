@@ -3,6 +3,7 @@ package registry
 import (
 	"net/url"
 	"slices"
+	"strings"
 )
 
 // Scope names something that a grant allows.
@@ -71,6 +72,14 @@ type Caller struct {
 // Uploader identifies client and user together. Escaping keeps two different pairs from ever being equal.
 func (c Caller) Uploader() string {
 	return url.PathEscape(c.ClientID) + "/" + url.PathEscape(c.UserID)
+}
+
+// callerOf is the inverse of Uploader.
+func callerOf(uploader string) (c Caller) {
+	client, user, _ := strings.Cut(uploader, "/")
+	c.ClientID, _ = url.PathUnescape(client)
+	c.UserID, _ = url.PathUnescape(user)
+	return c
 }
 
 // HasScope reports whether the caller has any of the scopes, on whatever document.

@@ -16,10 +16,10 @@ import (
 
 // The doors through which a stage can be tied to a lock.
 const (
-	doorParts   = "parts"
-	doorTus     = "tus"
-	doorPartial = "partial"
-	doorStaged  = "staged"
+	DoorParts   = "parts"
+	DoorTus     = "tus"
+	DoorPartial = "partial"
+	DoorStaged  = "staged"
 )
 
 // announce makes d's version wait for a file of this size, and offers bestandsdelen for it.
@@ -41,7 +41,7 @@ func (r *Registry) announce(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, ca
 	d.content, d.Size, d.outstanding = d.Version, &size, true
 	d.partsStage, d.expiresAt = &st.ID, &st.ExpiresAt
 	batch.Queue(`INSERT INTO uploads (stage_id, document_id, lock_tag, door) VALUES ($1, $2, $3, $4)`,
-		st.ID, d.ID, LockTag(d.lock), doorParts)
+		st.ID, d.ID, LockTag(d.lock), DoorParts)
 	return nil
 }
 
@@ -61,13 +61,13 @@ func (r *Registry) setContent(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, 
 
 // attachObject makes an object the content of a document whose lock has been checked.
 // It fills the announced content, where name and format only fill blanks, or else
-// makes a new version. The lock's other uploads end, apart from partial ones.
+// makes a new version. The lock's other uploads end.
 func (r *Registry) attachObject(ctx context.Context, tx pgx.Tx, caller Caller, d *record, object stage.Object, name, format string) error {
 	if d.outstanding && object.Size != *d.Size {
 		return Invalid(NonField, "file-size",
 			fmt.Sprintf("The file has %d bytes, but %d were announced.", object.Size, *d.Size))
 	}
-	if err := d.discardUploads(ctx, tx, stage.Replaced, doorPartial); err != nil {
+	if err := d.discardUploads(ctx, tx, stage.Replaced); err != nil {
 		return err
 	}
 	name, format = clip(name, maxFileName), clip(format, maxFileName)

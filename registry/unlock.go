@@ -182,7 +182,7 @@ func (d *record) otherUploads(ctx context.Context, tx pgx.Tx) ([]lockedUpload, e
 	rows, _ := tx.Query(ctx, `
 		SELECT door, `+stage.Columns+` FROM uploads JOIN stages ON stages.id = stage_id
 		WHERE document_id = $1 AND lock_tag = $2 AND door <> $3 ORDER BY stages.created_at DESC`,
-		d.ID, LockTag(d.lock), doorParts)
+		d.ID, LockTag(d.lock), DoorParts)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (u lockedUpload, err error) {
 		err = row.Scan(append([]any{&u.door}, u.Fields()...)...)
 		return u, err
@@ -195,7 +195,7 @@ func (u lockedUpload) unfinished(d *record) bool {
 	if u.State == stage.Attached || u.Err() != nil {
 		return false
 	}
-	return u.door != doorPartial || u.State == stage.Open || d.outstanding
+	return u.door != DoorPartial || u.State == stage.Open || d.outstanding
 }
 
 func (u lockedUpload) shortfall() string {
@@ -204,9 +204,9 @@ func (u lockedUpload) shortfall() string {
 		size = fmt.Sprint(u.Size)
 	}
 	switch u.door {
-	case doorStaged:
+	case DoorStaged:
 		return "A stage under this lock has not been attached."
-	case doorPartial:
+	case DoorPartial:
 		return fmt.Sprintf("A partial tus upload, at offset %d of %s bytes, has not been joined.", u.Offset, size)
 	}
 	return fmt.Sprintf("The tus upload is not finished: it stands at offset %d of %s bytes.", u.Offset, size)

@@ -12,26 +12,17 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/stage"
 )
 
-// idleTimeout is how long a client may send nothing. Time spent waiting for
-// memory or for the store does not count.
-const idleTimeout = time.Minute
-
-// body reads a request's bytes, and can be interrupted.
+// body is a request's bytes, with errors that a tus client knows what to do with.
 type body struct {
-	source   io.Reader
-	length   int64
-	conn     *http.ResponseController
-	checksum *checksum
-
-	mu          sync.Mutex
-	interrupted bool
+	source    io.Reader
+	length    int64
+	interrupt func()
+	checksum  *checksum
 }
 
 func (b *body) chunk() stage.Chunk {
@@ -43,33 +34,15 @@ func (b *body) chunk() stage.Chunk {
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	b.setDeadline(time.Now().Add(idleTimeout))
 	n, err := b.source.Read(p)
 	switch {
-	case err == io.EOF: //nolint:errorlint // A wrapped EOF is a failure.
-		b.setDeadline(time.Time{}) // its passing would cancel the request
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		// Not 408, which clients do not retry.
-		err = registry.NewProblem(http.StatusLocked, "stalled", "No bytes came for a minute. Ask for the offset and resume.")
-	case err != nil:
+		// Not 408, which tus-js-client does not retry.
+		err = registry.NewProblem(http.StatusLocked, "stalled", "The bytes stopped coming. Ask for the offset and resume.")
+	case err != nil && err != io.EOF: //nolint:errorlint // Only the bare value means a clean end.
 		err = registry.NewProblem(http.StatusBadRequest, "truncated", "The request ended early. Ask for the offset and resume.").Because(err)
 	}
 	return n, err
-}
-
-func (b *body) setDeadline(deadline time.Time) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.interrupted {
-		_ = b.conn.SetReadDeadline(deadline)
-	}
-}
-
-func (b *body) interrupt() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.interrupted = true
-	_ = b.conn.SetReadDeadline(time.Now())
 }
 
 const checksumAlgorithms = "sha1,sha256,md5"

@@ -17,10 +17,7 @@ import (
 	"github.com/sluis-gateway/sluis/registry/stage"
 )
 
-const (
-	chunkType   = "application/offset+octet-stream"
-	maxPartials = 256
-)
+const chunkType = "application/offset+octet-stream"
 
 // serve answers every request but OPTIONS. tusd has no hook for HEAD and PATCH,
 // and takes an upload's lock before it looks at the upload, so all checks of who
@@ -102,8 +99,8 @@ func (s *server) guardCreation(x *exchange) (err error) {
 // normalisePartials rewrites the partials' URLs, which may be relative, to the
 // one form that tusd understands.
 func (s *server) normalisePartials(header http.Header, partials []string) error {
-	if len(partials) > maxPartials {
-		return registry.Invalid("Upload-Concat", "max_length", fmt.Sprintf("At most %d uploads can be joined.", maxPartials))
+	if len(partials) > registry.MaxPartials {
+		return registry.Invalid("Upload-Concat", "max_length", fmt.Sprintf("At most %d uploads can be joined.", registry.MaxPartials))
 	}
 	for i, partial := range partials {
 		parsed, err := url.Parse(partial)

@@ -90,7 +90,7 @@ func (s *server) describe(c *gin.Context) {
 func (s *server) preCreate(event handler.HookEvent) (handler.HTTPResponse, handler.FileInfoChanges, error) {
 	x := exchangeOf(event.Context)
 	err := x.note(s.policy.PreCreate(x.ctx, &x.Request, event.Upload))
-	if x.Resumed && x.Upload.Stage.Offset > 0 || x.Resumed && x.Upload.Door != registry.DoorStaged {
+	if x.Resumed {
 		x.ignoreBody()
 	}
 	return handler.HTTPResponse{}, handler.FileInfoChanges{}, err

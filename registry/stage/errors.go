@@ -10,6 +10,7 @@ var (
 	ErrNotFound  = errors.New("no such stage")
 	ErrGone      = errors.New("the stage takes no more bytes")
 	ErrClosed    = fmt.Errorf("%w: it is complete", ErrGone)
+	ErrAttached  = fmt.Errorf("%w and attached", ErrClosed)
 	ErrTooLarge  = errors.New("the file is larger than allowed")
 	ErrQuota     = errors.New("the uploader's quota is used up")
 	ErrWrongSize = errors.New("the number of bytes differs from the declared size")

@@ -4,6 +4,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -143,7 +144,11 @@ func Attach(ctx context.Context, tx DB, id uuid.UUID) (Object, error) {
 		WHERE id = $1 AND state = 'sealed'
 		RETURNING object_key, size, sha256`, id).Scan(&object.Key, &object.Size, &object.SHA256)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return object, whyNot(ctx, tx, id, ErrClosed)
+		st, err := Get(ctx, tx, id)
+		if st.State == Attached {
+			return object, ErrAttached
+		}
+		return object, cmp.Or(err, st.Err(), ErrNoObject)
 	}
 	return object, err
 }

@@ -2,10 +2,50 @@ package stage
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"io"
+
+	"github.com/google/uuid"
 
 	"github.com/sluis-gateway/sluis/registry/bucket"
 )
+
+// Put stands in for the signed PUT where clients cannot reach the store. Like that,
+// it takes the declared bytes, all at once, and only once: then it is ErrClosed.
+func (s *Store) Put(ctx context.Context, id uuid.UUID, chunk Chunk) error {
+	w, err := s.Acquire(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer w.Close(ctx)
+	st := w.stage
+	if chunk.Length != st.Size {
+		return ErrWrongSize
+	}
+	if st.Size == 0 {
+		return st.Err() // an empty file is complete from the start
+	}
+	if err := st.writable(); err != nil {
+		return err
+	}
+	sum := sha256.New()
+	body := io.TeeReader(chunk.Body, sum)
+	// The first bytes may have come over tus.
+	if _, err := io.CopyN(io.Discard, body, st.Offset); err != nil {
+		return err
+	}
+	err = w.Append(ctx, Chunk{Body: body, Length: st.Size - st.Offset, Interrupt: chunk.Interrupt, Verify: func() error {
+		if !st.accepts(sum.Sum(nil)) {
+			return ErrDigest
+		}
+		return nil
+	}})
+	if err == nil && w.stage.State == Sealing {
+		_, err = s.Seal(ctx, id)
+	}
+	return err
+}
 
 // Verify checks a stage against what the bucket holds now, and returns it sealed.
 // The bytes may have come through the gateway or by the signed PUT. It returns
