@@ -12,7 +12,7 @@ import (
 
 // attachment is a request to make a staged object the content of a new or a locked document.
 type attachment struct {
-	claim
+	fileClaim
 	caller  Caller
 	handle  uuid.UUID
 	members Input  // of a new document
@@ -26,7 +26,7 @@ func (r *Registry) Attach(ctx context.Context, caller Caller, handle uuid.UUID, 
 		return nil, err
 	}
 	f := newForm(input, false)
-	a := attachment{claim: readClaim(f), caller: caller, handle: handle}
+	a := attachment{fileClaim: readClaim(f), caller: caller, handle: handle}
 	switch isNew := f.has(resourceDocument); {
 	case isNew == (f.has("document") || f.has("lock")):
 		f.fail(NonField, "invalid-target", "Give either enkelvoudiginformatieobject, or document and lock.")

@@ -14,14 +14,14 @@ import (
 	"github.com/sluis-gateway/sluis/registry/stage"
 )
 
-// claim is what a device says about a file, both when it stages and when it attaches it.
-type claim struct {
+// fileClaim is what a device says about a file, both when it stages and when it attaches it.
+type fileClaim struct {
 	size   int64
 	sha256 []byte
 	device string
 }
 
-func readClaim(f *form) (c claim) {
+func readClaim(f *form) (c fileClaim) {
 	var size *int64
 	if _, ok := f.value("size", required); ok && f.nullableCount("size", &size, 0, math.MaxInt64) {
 		c.size = *size
@@ -35,7 +35,7 @@ func readClaim(f *form) (c claim) {
 }
 
 // differs names the first thing in which a claim is not about the upload, or returns "".
-func (c claim) differs(u *Upload) string {
+func (c fileClaim) differs(u *Upload) string {
 	switch {
 	case c.device != u.device:
 		return "device"
@@ -121,7 +121,7 @@ func (r *Registry) Stage(ctx context.Context, caller Caller, handle uuid.UUID, i
 	return u, err
 }
 
-func (r *Registry) stage(ctx context.Context, tx pgx.Tx, caller Caller, handle uuid.UUID, c claim, p parent) (Upload, error) {
+func (r *Registry) stage(ctx context.Context, tx pgx.Tx, caller Caller, handle uuid.UUID, c fileClaim, p parent) (Upload, error) {
 	u := Upload{
 		Door: DoorStaged, Document: p.ticket.Document, lockTag: p.ticket.LockTag,
 		handle: &handle, device: c.device, organisation: p.organisation, parentType: p.documentType,
@@ -176,7 +176,7 @@ func (u Upload) holdsHandle() bool {
 }
 
 // refuseRepeat returns why staging a handle again does not lead to its stage.
-func (u *Upload) refuseRepeat(caller Caller, c claim, p parent) error {
+func (u *Upload) refuseRepeat(caller Caller, c fileClaim, p parent) error {
 	changed := c.differs(u)
 	if p.documentType != u.parentType || p.ticket.Document != u.Document || p.ticket.LockTag != u.lockTag ||
 		p.organisation != "" && p.organisation != u.organisation {

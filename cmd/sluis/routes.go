@@ -5,8 +5,11 @@ import (
 	"net/url"
 
 	"github.com/sluis-gateway/sluis/gateway"
+	"github.com/sluis-gateway/sluis/gateway/api"
+	"github.com/sluis-gateway/sluis/gateway/tus"
 	"github.com/sluis-gateway/sluis/gateway/zgw"
 	"github.com/sluis-gateway/sluis/registry"
+	"github.com/sluis-gateway/sluis/registry/bucket"
 	"github.com/sluis-gateway/sluis/web"
 )
 
@@ -34,5 +37,17 @@ func (a *application) gateway() (*gateway.Gateway, error) {
 		edge.Routes.POST(root+"/callbacks", a.auth.Callback(registry.GrantChanges{Pool: a.pool}.Announce))
 		edge.LabelUnmatched(root, "API-version", zgw.Version)
 	}
-	return edge, nil
+	api.Mount(edge.Routes, api.Options{
+		PublicURL: string(a.config.PublicURL), Registry: a.registry, Stages: a.stages, Auth: a.auth, Remote: a.remote,
+		Signer: a.signer(),
+	})
+	return edge, tus.Mount(edge.Routes, string(a.config.PublicURL), a.auth, a.registry, a.stages)
+}
+
+// signer returns nil unless clients can reach the store themselves.
+func (a *application) signer() bucket.Signer {
+	if signer, ok := a.bucket.(bucket.Signer); ok && a.config.S3PublicEndpoint != "" {
+		return signer
+	}
+	return nil
 }

@@ -60,6 +60,10 @@ func serve(ctx context.Context, cfg config.Config, ready func() error) error {
 	running, ctx := errgroup.WithContext(ctx)
 	running.Go(func() error { return edge.Serve(ctx, listener) })
 	running.Go(func() error { return app.workJobs(ctx) })
+	running.Go(func() error {
+		app.registry.SweepEvery(ctx, cfg.SweepInterval)
+		return nil
+	})
 	if app.remote.Has(remote.Autorisaties) {
 		running.Go(func() error {
 			registry.GrantChanges{Pool: app.pool}.Watch(ctx, app.auth.ForgetGrants)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sluis-gateway/sluis/gateway/auth"
 	"github.com/sluis-gateway/sluis/gateway/problem"
-	"github.com/sluis-gateway/sluis/gateway/zgw"
+	"github.com/sluis-gateway/sluis/gateway/request"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/bucket"
 	"github.com/sluis-gateway/sluis/registry/remote"
@@ -72,7 +72,7 @@ func (a api) forClient(fn func(*gin.Context, registry.Caller) error) gin.Handler
 
 func (a api) withBody(fn func(*gin.Context, registry.Caller, registry.Input) error) gin.HandlerFunc {
 	return a.forClient(func(c *gin.Context, caller registry.Caller) error {
-		input, err := zgw.ReadInput(c)
+		input, err := request.Input(c)
 		if err != nil {
 			return err
 		}

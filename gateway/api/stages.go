@@ -8,7 +8,7 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/google/uuid"
 
-	"github.com/sluis-gateway/sluis/gateway/zgw"
+	"github.com/sluis-gateway/sluis/gateway/request"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/stage"
 )
@@ -87,7 +87,7 @@ func (a api) putObject(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	body := stage.Chunk{Body: zgw.Body(c), Length: c.Request.ContentLength, Interrupt: zgw.Interrupter(c)}
+	body := stage.Chunk{Body: request.Reader(c.Request.Body), Length: c.Request.ContentLength, Interrupt: request.Interrupter(c)}
 	switch err := a.Stages.Put(c.Request.Context(), id, body); {
 	case errors.Is(err, stage.ErrClosed):
 		return registry.NewProblem(http.StatusPreconditionFailed, "object-exists", "The file has arrived already. Attach it.")

@@ -7,7 +7,7 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/google/uuid"
 
-	"github.com/sluis-gateway/sluis/gateway/zgw"
+	"github.com/sluis-gateway/sluis/gateway/request"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/stage"
 )
@@ -34,7 +34,7 @@ type OpenUpload struct {
 
 // listUploads only reads rows. Unlike a tus HEAD, it interrupts no upload.
 func (a api) listUploads(c *gin.Context, caller registry.Caller) error {
-	query, err := zgw.AllowParams(c, "document", "before")
+	query, err := request.Params(c, "document", "before")
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/sluis-gateway/sluis/gateway/problem"
-	"github.com/sluis-gateway/sluis/gateway/zgw"
+	"github.com/sluis-gateway/sluis/gateway/request"
 	"github.com/sluis-gateway/sluis/hooks"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/stage"
@@ -36,7 +36,7 @@ type exchangeKey struct{}
 
 func newExchange(c *gin.Context) *exchange {
 	x := &exchange{ctx: c.Request.Context(), response: recorder{header: http.Header{}}}
-	x.body = &body{source: c.Request.Body, length: c.Request.ContentLength, interrupt: zgw.Interrupter(c)}
+	x.body = &body{source: c.Request.Body, length: c.Request.ContentLength, interrupt: request.Interrupter(c)}
 	detached, end := context.WithCancel(context.WithValue(context.Background(), exchangeKey{}, x))
 	x.request, x.end = c.Request.WithContext(detached), end
 	return x

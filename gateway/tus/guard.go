@@ -12,6 +12,7 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/google/uuid"
 
+	"github.com/sluis-gateway/sluis/gateway/request"
 	"github.com/sluis-gateway/sluis/hooks"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/stage"
@@ -124,7 +125,7 @@ func (s *server) guardPatch(x *exchange) error {
 
 func requireChunk(header http.Header) error {
 	if mediaType, _, _ := strings.Cut(header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(mediaType), chunkType) {
-		return registry.NewProblem(http.StatusUnsupportedMediaType, "unsupported_media_type", "Send the bytes as "+chunkType+".")
+		return request.Unsupported(chunkType)
 	}
 	header.Set("Content-Type", chunkType)
 	return nil

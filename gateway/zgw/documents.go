@@ -5,6 +5,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/sluis-gateway/sluis/gateway/request"
 	"github.com/sluis-gateway/sluis/registry"
 )
 
@@ -38,7 +39,7 @@ func (a *api) createDocument(c *gin.Context, caller registry.Caller) error {
 }
 
 func (a *api) getDocument(c *gin.Context, caller registry.Caller) error {
-	query, err := allowParams(c, "versie", "registratieOp", "expand")
+	query, err := request.Params(c, "versie", "registratieOp", "expand")
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,7 @@ func (a *api) lock(c *gin.Context, caller registry.Caller) error {
 }
 
 func (a *api) unlock(c *gin.Context, caller registry.Caller) error {
-	input, err := readInput(c)
+	input, err := request.Input(c)
 	if err != nil {
 		return err
 	}

@@ -12,13 +12,14 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/sluis-gateway/sluis/gateway/request"
 	"github.com/sluis-gateway/sluis/registry"
 )
 
 const maxCopyBuffer = 256 << 10
 
 func (a *api) download(c *gin.Context, caller registry.Caller) error {
-	query, err := allowParams(c, "versie", "registratieOp")
+	query, err := request.Params(c, "versie", "registratieOp")
 	if err != nil {
 		return err
 	}

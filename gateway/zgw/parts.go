@@ -7,10 +7,10 @@ import (
 	"mime/multipart"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/sluis-gateway/sluis/gateway/request"
 	"github.com/sluis-gateway/sluis/registry"
 )
 
@@ -40,7 +40,7 @@ type partForm struct {
 func (f *partForm) Content(size int64) (io.Reader, string, error) {
 	mediaType, params, _ := mime.ParseMediaType(f.c.GetHeader("Content-Type"))
 	if mediaType != "multipart/form-data" || params["boundary"] == "" {
-		return nil, "", unsupported("multipart/form-data, with a boundary")
+		return nil, "", request.Unsupported("multipart/form-data, with a boundary")
 	}
 	body := http.MaxBytesReader(f.c.Writer, f.c.Request.Body, size+maxFormOverhead)
 	f.fields = multipart.NewReader(bufio.NewReaderSize(body, formBuffer), params["boundary"])
@@ -56,9 +56,7 @@ func (f *partForm) Lock() (string, error) {
 	return f.lock, err
 }
 
-func (f *partForm) Interrupt() {
-	_ = http.NewResponseController(f.c.Writer).SetReadDeadline(time.Now()) // fails only if reads do too
-}
+func (f *partForm) Interrupt() { request.Interrupter(f.c)() }
 
 // nextContent reads up to the next field inhoud, or returns nil at the end. It notes the first lock on its way.
 func (f *partForm) nextContent() (io.Reader, error) {
@@ -68,13 +66,13 @@ func (f *partForm) nextContent() (io.Reader, error) {
 		case err == io.EOF: //nolint:errorlint // A wrapped EOF is a form that breaks off.
 			f.fields = nil
 		case err != nil:
-			return nil, unreadable(err)
+			return nil, request.Unreadable(err)
 		case field.FormName() == "inhoud":
-			return clientReader{field}, nil
+			return request.Reader(field), nil
 		case field.FormName() == "lock" && f.lock == "":
 			lock, err := io.ReadAll(io.LimitReader(field, maxLockBytes))
 			if err != nil {
-				return nil, unreadable(err)
+				return nil, request.Unreadable(err)
 			}
 			f.lock = strings.TrimSpace(string(lock))
 		}
