@@ -50,3 +50,97 @@ CREATE TABLE notifications (
 
 CREATE INDEX notifications_of_document ON notifications (document_id, seq);
 CREATE INDEX notifications_due ON notifications (due_at, seq);
+
+-- What lists of documents are filtered and ordered by.
+CREATE FUNCTION level_rank(level text) RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN array_position(ARRAY['openbaar', 'beperkt_openbaar', 'intern', 'zaakvertrouwelijk',
+    'vertrouwelijk', 'confidentieel', 'geheim', 'zeer_geheim'], level);
+
+CREATE INDEX documents_by_organisation ON documents (organisation, seq);
+CREATE INDEX documents_by_type ON documents (type, level);
+CREATE INDEX documents_by_level ON documents (level_rank(level), seq) INCLUDE (level);
+CREATE INDEX documents_by_title ON documents (title, seq);
+CREATE INDEX documents_by_author ON documents (author, seq);
+CREATE INDEX documents_by_date ON documents (created_on, seq);
+CREATE INDEX documents_by_size ON documents (size, seq);
+CREATE INDEX documents_by_format ON documents (format, seq);
+CREATE INDEX documents_by_status ON documents (status, seq);
+CREATE INDEX documents_publishable ON documents (seq) WHERE publishable;
+CREATE INDEX documents_locked ON documents (seq) WHERE lock <> '';
+
+-- New entries collect in a list that every search reads whole, and that a create now and then merges: keep it short.
+CREATE EXTENSION IF NOT EXISTS pg_trgm;
+CREATE INDEX documents_by_words ON documents
+    USING gin (title gin_trgm_ops, author gin_trgm_ops, description gin_trgm_ops, keywords)
+    WITH (gin_pending_list_limit = 512);
+
+-- How many documents of one kind there are in a block of seq numbers. A kind may have several rows, which add up.
+-- The columns are named as in documents, so that the same conditions select from both.
+CREATE TABLE tallies (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    width        integer NOT NULL,
+    first        bigint NOT NULL,
+    type         text COLLATE "C" NOT NULL,
+    level        text COLLATE "C" NOT NULL,
+    organisation text COLLATE "C" NOT NULL,
+    publishable  boolean NOT NULL,
+    lock         text NOT NULL, -- '' or '*'
+    count        integer NOT NULL
+) WITH (fillfactor = 70);
+
+CREATE INDEX tallies_of_block ON tallies (width, first, type, level);
+
+-- +goose StatementBegin
+-- Adds to a row that no other transaction holds, or else to a new one, so writers never wait for each other.
+CREATE FUNCTION tally(seq bigint, type text, level text, organisation text, publishable boolean, locked boolean, change bigint)
+RETURNS void LANGUAGE plpgsql AS $$
+#variable_conflict use_variable
+DECLARE
+    lock      text := CASE WHEN locked THEN '*' ELSE '' END;
+    width     integer;
+    free      bigint;
+    remaining integer;
+BEGIN
+    FOREACH width IN ARRAY ARRAY[65536, 1024] LOOP
+        SELECT t.id, t.count + change INTO free, remaining FROM tallies t
+        WHERE (t.width, t.first, t.type, t.level, t.organisation, t.publishable, t.lock)
+            = (width, seq - seq % width, type, level, organisation, publishable IS TRUE, lock)
+        LIMIT 1 FOR UPDATE SKIP LOCKED;
+
+        IF NOT FOUND THEN
+            INSERT INTO tallies (width, first, type, level, organisation, publishable, lock, count)
+            VALUES (width, seq - seq % width, type, level, organisation, publishable IS TRUE, lock, change);
+        ELSIF remaining = 0 THEN
+            DELETE FROM tallies t WHERE t.id = free;
+        ELSE
+            UPDATE tallies t SET count = remaining WHERE t.id = free;
+        END IF;
+    END LOOP;
+END $$;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
+CREATE FUNCTION tally_rows() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM tally(seq - seq % 1024, type, level, organisation, publishable, lock <> '',
+        CASE TG_OP WHEN 'INSERT' THEN count(*) ELSE -count(*) END)
+    FROM changed GROUP BY seq - seq % 1024, type, level, organisation, publishable, lock <> '';
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
+CREATE FUNCTION tally_move() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM tally(OLD.seq, OLD.type, OLD.level, OLD.organisation, OLD.publishable, OLD.lock <> '', -1),
+        tally(NEW.seq, NEW.type, NEW.level, NEW.organisation, NEW.publishable, NEW.lock <> '', 1);
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+
+CREATE TRIGGER tally_inserts AFTER INSERT ON documents REFERENCING NEW TABLE AS changed EXECUTE FUNCTION tally_rows();
+CREATE TRIGGER tally_deletes AFTER DELETE ON documents REFERENCING OLD TABLE AS changed EXECUTE FUNCTION tally_rows();
+CREATE TRIGGER tally_updates AFTER UPDATE ON documents FOR EACH ROW
+    WHEN ((OLD.type, OLD.level, OLD.organisation, OLD.publishable, OLD.lock <> '')
+        IS DISTINCT FROM (NEW.type, NEW.level, NEW.organisation, NEW.publishable, NEW.lock <> ''))
+    EXECUTE FUNCTION tally_move();

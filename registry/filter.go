@@ -1,0 +1,225 @@
+package registry
+
+import (
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+)
+
+const (
+	// maxFilterText is the length of the longest field that a filter can match.
+	maxFilterText  = 1000
+	maxFilterItems = 10_000
+)
+
+// queryForm lets a query be read like a body. A repeated parameter reads as an array.
+func queryForm(query url.Values) *form {
+	f := newForm(Input{}, false)
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		values := slices.Compact(slices.Clone(query[name]))
+		switch {
+		case !utf8.ValidString(strings.Join(values, ",")):
+			f.fail(name, "invalid", "This is not valid UTF-8.")
+		case len(values) == 1:
+			f.input[name] = encode(values[0])
+		default:
+			f.input[name] = encode(values)
+		}
+	}
+	return f
+}
+
+// encode is json.Marshal for values that cannot fail to encode.
+func encode(value any) []byte {
+	encoded, _ := json.Marshal(value) //nolint:errchkjson // Callers pass strings, numbers, booleans and valid JSON.
+	return encoded
+}
+
+// list reads values that are separated by commas, or come as an array, or both.
+func (f *form) list(name string) []string {
+	texts := make([]string, 1)
+	if raw, _ := f.input.member(name); len(raw) > 0 && raw[0] == '[' {
+		f.texts(name, &texts, nullable, unlimited)
+	} else {
+		f.text(name, &texts[0], nullable, unlimited)
+	}
+	var items []string
+	for item := range strings.SplitSeq(strings.Join(texts, ","), ",") {
+		if len(items) == maxFilterItems {
+			f.fail(name, "max_length", "This may have at most "+strconv.Itoa(maxFilterItems)+" values.")
+			return nil
+		}
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// filter is a query parameter that narrows a list.
+type filter struct {
+	name string
+	read operand
+	// condition is SQL about the document d, or the related resource x, in which $ stands for the operand.
+	condition string
+	// tallied says that the condition holds on tallies just as well as on documents.
+	tallied bool
+}
+
+// operand reads a filter's value. It reports false if there is none to filter by.
+type operand func(r *Registry, f *form, name string) (any, bool)
+
+func textOperand(read func(f *form, name string, dst *string) bool) operand {
+	return func(_ *Registry, f *form, name string) (any, bool) {
+		var s string
+		ok := read(f, name, &s) && s != ""
+		return s, ok
+	}
+}
+
+var (
+	asText     = textOperand(func(f *form, name string, s *string) bool { return f.text(name, s, nullable, maxFilterText) })
+	asURL      = textOperand(func(f *form, name string, s *string) bool { return f.url(name, s, nullable, maxFilterText) })
+	asDate     = textOperand(func(f *form, name string, s *string) bool { return f.date(name, s, nullable) })
+	asDateTime = textOperand(func(f *form, name string, s *string) bool { return f.dateTime(name, s, nullable) })
+
+	likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+)
+
+func asChoice(choices ...string) operand {
+	return textOperand(func(f *form, name string, s *string) bool { return f.choice(name, s, nullable, choices...) })
+}
+
+// asSubstring makes a LIKE pattern in which the client's text stays text.
+func asSubstring(r *Registry, f *form, name string) (any, bool) {
+	text, ok := asText(r, f, name)
+	return "%" + likeEscaper.Replace(text.(string)) + "%", ok
+}
+
+func asList(_ *Registry, f *form, name string) (any, bool) {
+	items := f.list(name)
+	return items, len(items) > 0
+}
+
+func asLevels(_ *Registry, f *form, name string) (any, bool) {
+	levels := f.list(name)
+	if slices.ContainsFunc(levels, func(l string) bool { return !Level(l).Valid() }) {
+		return nil, f.fail(name, "invalid_choice", "Choose from: "+strings.Join(levelNames, ", ")+".")
+	}
+	return levels, len(levels) > 0
+}
+
+func asFlag(_ *Registry, f *form, name string) (any, bool) {
+	var flag *bool
+	ok := !isBlank(f.input[name]) && f.nullableFlag(name, &flag)
+	return flag, ok
+}
+
+// asDocument reads a document's URL as its ID. Any other URL matches nothing.
+func asDocument(r *Registry, f *form, name string) (any, bool) {
+	address, ok := asURL(r, f, name)
+	id, _ := r.ParseDocumentURL(address.(string))
+	return id.String(), ok
+}
+
+// ParseDocumentURL returns the ID in the URL of a document of ours, under either root of the API.
+func (r *Registry) ParseDocumentURL(address string) (uuid.UUID, bool) {
+	path, _ := r.apiPath(address)
+	name, ok := strings.CutPrefix(path, "/"+documentsName+"/")
+	if id, err := uuid.Parse(name); ok && err == nil {
+		return id, true
+	}
+	return uuid.Nil, false
+}
+
+// apiPath returns the part of a URL that lies under a root of our API, without its query.
+func (r *Registry) apiPath(address string) (string, bool) {
+	address, _, _ = strings.Cut(address, "?")
+	for _, root := range []string{r.apiRoot, strings.TrimSuffix(r.apiRoot, APIPath) + "/api/v1"} {
+		if path, ok := strings.CutPrefix(address, root); ok {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// paramNames returns the names of the filters, and others after them.
+func paramNames(filters []filter, others ...string) []string {
+	var names []string
+	for _, f := range filters {
+		names = append(names, f.name)
+	}
+	return append(names, others...)
+}
+
+// selection is a WHERE clause in the making. Values only ever reach the database as arguments.
+type selection struct {
+	conditions []string
+	args       []any
+	untallied  bool // some condition does not hold on tallies
+}
+
+// readFilters selects what the form's filters ask for, within what the caller may read.
+func (r *Registry) readFilters(f *form, filters []filter, caller Caller) selection {
+	s := readableBy(caller)
+	for _, filter := range filters {
+		if !f.has(filter.name) {
+			continue
+		}
+		if value, ok := filter.read(r, f, filter.name); ok {
+			s = s.and(filter.condition, value)
+			s.untallied = s.untallied || !filter.tallied
+		}
+	}
+	return s
+}
+
+// readableBy selects the documents d that Document.authorise lets the caller read.
+func readableBy(caller Caller) selection {
+	var s selection
+	if caller.OnlyPublishable {
+		s = s.and(`d.publishable`)
+	}
+	if caller.All {
+		return s
+	}
+	// One alternative per level keeps the statement short under hundreds of grants.
+	alternatives, args := []string{"false"}, []any{}
+	for rank, level := range Levels {
+		var types []string
+		for _, grant := range caller.Grants {
+			if grant.MaxLevel == level && slices.Contains(grant.Scopes, ScopeRead) {
+				types = append(types, grant.Type)
+			}
+		}
+		if len(types) > 0 {
+			alternatives = append(alternatives, `d.type = ANY ($) AND d.level = ANY ($)`)
+			args = append(args, types, levelNames[:rank+1])
+		}
+	}
+	return s.and(strings.Join(alternatives, " OR "), args...)
+}
+
+// and returns a narrower selection. Each $ in condition stands for the next of args.
+func (s selection) and(condition string, args ...any) selection {
+	pieces := strings.Split(condition, "$")
+	for i := range args {
+		pieces[i+1] = strconv.Itoa(len(s.args)+i+1) + pieces[i+1]
+	}
+	s.conditions = append(slices.Clip(s.conditions), "("+strings.Join(pieces, "$")+")")
+	s.args = append(slices.Clip(s.args), args...)
+	return s
+}
+
+func (s selection) where() string {
+	if len(s.conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(s.conditions, " AND ")
+}
