@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -68,14 +69,17 @@ func (d *record) hold(action string) bool {
 	return true
 }
 
-func (r *Registry) notifyDocument(ctx context.Context, tx pgx.Tx, d *record, action string) error {
-	return r.notify(ctx, tx, d.notice(resourceDocument, r.DocumentURL(d.ID), action))
-}
+// relatedEvent stands in for an action where the change is not to the document but to a resource that belongs to it.
+func relatedEvent(action, resource, url string) string { return action + " " + resource + " " + url }
 
-// notice describes a change to d or to a resource that belongs to it.
-func (d *record) notice(resource, url, action string) Notice {
-	return Notice{
-		Document: d.ID, Resource: resource, ResourceURL: url, Action: action,
+// notifyDocument announces an action on d, or a relatedEvent.
+func (r *Registry) notifyDocument(ctx context.Context, tx pgx.Tx, d *record, event string) error {
+	n := Notice{
+		Document: d.ID, Action: event, Resource: resourceDocument, ResourceURL: r.DocumentURL(d.ID),
 		Organisation: d.meta.Organisation, Type: d.Type, Level: d.Level,
 	}
+	if words := strings.Fields(event); len(words) == 3 {
+		n.Action, n.Resource, n.ResourceURL = words[0], words[1], words[2]
+	}
+	return r.notify(ctx, tx, n)
 }

@@ -14,7 +14,7 @@ import (
 const documentsName = "enkelvoudiginformatieobjecten"
 
 const (
-	amongIDs = `d.id = ANY ($::uuid[])`
+	amongIDs        = `d.id = ANY ($::uuid[])`
 	relatedToObject = `d.id IN (SELECT document_id FROM object_relations WHERE object = $)`
 	relatedToType   = `d.id IN (SELECT document_id FROM object_relations WHERE object_type = $)`
 )

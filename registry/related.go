@@ -106,8 +106,8 @@ const documentField = "informatieobject"
 
 var errUnknownDocument = Invalid(documentField, "object-does-not-exist", "There is no document at this URL.")
 
-// readParent reads which document a resource is to belong to.
-func (r *Registry) readParent(f *form) (uuid.UUID, bool) {
+// readOwner reads which document a resource is to belong to.
+func (r *Registry) readOwner(f *form) (uuid.UUID, bool) {
 	var address string
 	if !f.url(documentField, &address, required, maxFilterText) {
 		return uuid.Nil, false
@@ -150,7 +150,7 @@ func (r *Registry) validateRelated(ctx context.Context, caller Caller, x *relate
 		return err
 	}
 	f := newForm(input, false)
-	if id, ok := r.readParent(f); ok {
+	if id, ok := r.readOwner(f); ok {
 		d, err := readDocument(ctx, r.pool, id)
 		if err == nil {
 			err = d.authorise(caller, ScopeCreate)
@@ -185,7 +185,7 @@ func (r *Registry) UpdateRelated(ctx context.Context, caller Caller, c *Collecti
 			action, given = actionUpdate, c.blank()
 		}
 		f := newForm(input, partial)
-		if document, ok := r.readParent(f); ok && document != d.ID {
+		if document, ok := r.readOwner(f); ok && document != d.ID {
 			f.fail(documentField, "wijzigen-niet-toegelaten", "This resource cannot move to another document.")
 		}
 		given.read(f)

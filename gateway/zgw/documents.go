@@ -51,8 +51,11 @@ func (a *api) getDocument(c *gin.Context, caller registry.Caller) error {
 	if err != nil {
 		return err
 	}
-	writeTagged(c, a.render(d, caller))
-	return nil
+	body, err := a.registry.ExpandedDocument(c.Request.Context(), caller, d, query)
+	if err == nil {
+		writeTagged(c, body)
+	}
+	return err
 }
 
 func (a *api) updateDocument(c *gin.Context, caller registry.Caller) error {

@@ -45,6 +45,8 @@ func Mount(router gin.IRouter, options Options) {
 
 func (a *api) mount(root gin.IRouter) {
 	documents := root.Group("/enkelvoudiginformatieobjecten")
+	documents.GET("", a.handle(a.listDocuments))
+	documents.POST("/_zoek", a.handle(a.searchDocuments))
 	documents.POST("", a.handle(a.createDocument))
 	documents.Match(getAndHead, "/:uuid", a.handle(a.getDocument))
 	documents.PUT("/:uuid", a.handle(a.updateDocument))
@@ -53,7 +55,12 @@ func (a *api) mount(root gin.IRouter) {
 	documents.Match(getAndHead, "/:uuid/download", a.handle(a.download))
 	documents.POST("/:uuid/lock", a.handle(a.lock))
 	documents.POST("/:uuid/unlock", a.handle(a.unlock))
+	documents.GET("/:uuid/audittrail", a.handle(a.getAuditTrail))
+	documents.GET("/:uuid/audittrail/:entry", a.handle(a.getAuditEntry))
 	root.PUT("/bestandsdelen/:uuid", a.handle(a.putPart))
+	for _, collection := range registry.Collections {
+		relatedAPI{a, collection}.mount(root.Group("/" + collection.Name))
+	}
 }
 
 // handle authenticates the request, and answers with the error that fn returns.
