@@ -2,8 +2,10 @@
 package bucket
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"hash/crc32"
 	"io"
 	"iter"
 	"time"
@@ -29,7 +31,8 @@ var (
 // times themselves and give up on a store that stalls.
 type Bucket interface {
 	Put(ctx context.Context, key string, body Body) error
-	// Get reads length bytes from offset. The reader fails rather than end early.
+	// Get reads length bytes from offset. An object that is too short for that
+	// gives io.ErrUnexpectedEOF, and the reader fails rather than end early.
 	Get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error)
 	Stat(ctx context.Context, key string) (Object, error)
 	// Delete succeeds for keys that do not exist.
@@ -40,7 +43,8 @@ type Bucket interface {
 
 	CreateUpload(ctx context.Context, key string) (Upload, error)
 	PutPart(ctx context.Context, upload Upload, number int, body Body) (Part, error)
-	// CopyPart makes a part of a range of another object, inside the store.
+	// CopyPart makes a part of a range of another object, inside the store. Where
+	// the store cannot, or does not tell the part's checksum, it gives ErrUnsupported.
 	CopyPart(ctx context.Context, upload Upload, number int, key string, offset, length int64) (Part, error)
 	ListParts(ctx context.Context, upload Upload) ([]Part, error)
 	// Complete joins parts, numbered from 1 without gaps, into the upload's object.
@@ -68,6 +72,24 @@ type Body struct {
 	CRC32 uint32 // IEEE; the store refuses other bytes with ErrChecksum
 }
 
+// Bytes returns the body that consists of data.
+func Bytes(data []byte) Body {
+	return Body{
+		Open:  func() io.ReadCloser { return io.NopCloser(bytes.NewReader(data)) },
+		Size:  int64(len(data)),
+		CRC32: crc32.ChecksumIEEE(data),
+	}
+}
+
+// Ping tells whether the bucket exists and answers. Stat will not do for that:
+// S3 gives it the same answer for a missing bucket as for a missing object.
+func Ping(ctx context.Context, b Bucket) error {
+	for _, err := range b.List(ctx, "ping/", "") {
+		return err
+	}
+	return nil
+}
+
 // Object describes a stored object.
 type Object struct {
 	Key      string
@@ -87,5 +109,5 @@ type Part struct {
 	Number int
 	Size   int64
 	ETag   string
-	CRC32  uint32 // from ListParts and CopyPart, zero where the store does not tell
+	CRC32  uint32 // from ListParts, zero where the store does not tell
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/internal/child"
+	"github.com/sluis-gateway/sluis/registry/bucket"
 )
 
 // The account on every S3 server that tests start. The keys have the shape that Garage demands.
@@ -43,6 +44,19 @@ type Bucket struct {
 // Env returns the settings, as NAME=value, that point a gateway at the bucket.
 func (b Bucket) Env() []string {
 	return append([]string{"SLUIS_S3_ENDPOINT=" + b.Endpoint, "SLUIS_S3_BUCKET=" + b.Name}, awsEnv...)
+}
+
+// Config returns the settings of a client of the bucket.
+func (b Bucket) Config() bucket.S3Config {
+	return bucket.S3Config{Bucket: b.Name, Endpoint: b.Endpoint}
+}
+
+// Open returns a client of the bucket.
+func (b Bucket) Open(t testing.TB) *bucket.S3 {
+	t.Helper()
+	client, err := bucket.NewS3(context.Background(), b.Config())
+	require.NoError(t, err)
+	return client
 }
 
 var buckets atomic.Int64

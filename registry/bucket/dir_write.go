@@ -1,0 +1,144 @@
+package bucket
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// The group may read, so that a backup can run under another account.
+const (
+	fileMode   = 0o640
+	folderMode = 0o750
+)
+
+const (
+	// A scratch file that nobody has written to for this long belongs to a process that died.
+	abandonedAfter = time.Hour
+	tidyInterval   = 10 * time.Minute
+	// maxPruneRaces is how often a write makes its folder again after a delete has pruned it.
+	maxPruneRaces = 100
+)
+
+func (d *Dir) scratchPath() string { return filepath.Join(d.root, scratchFolder, rand.Text()) }
+
+// write fills a scratch file, and has it moved into place once it is on disk.
+func (d *Dir) write(ctx context.Context, fill func(*os.File) error, move func(scratch string) error) error {
+	d.tidy()
+	f, err := os.OpenFile(d.scratchPath(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	if err != nil {
+		return err
+	}
+	if err = fill(f); err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close(), ctx.Err()); err == nil {
+		err = move(f.Name())
+	}
+	if err != nil {
+		_ = os.Remove(f.Name()) // or else tidy will
+	}
+	return err
+}
+
+// publishAt returns the function that durably moves a scratch file or folder to path.
+func (d *Dir) publishAt(path string) func(scratch string) error {
+	return func(scratch string) (err error) {
+		folder := filepath.Dir(path)
+		// Even a folder that exists is recorded in its parent: its maker may not have got that far.
+		changed := []string{folder}
+		if folder != d.root {
+			changed = append(changed, filepath.Dir(folder))
+		}
+		for range maxPruneRaces {
+			if err = d.makeFolder(folder, &changed); err == nil {
+				err = os.Rename(scratch, path)
+			}
+			if !errors.Is(err, fs.ErrNotExist) {
+				break
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return syncFolders(changed...)
+	}
+}
+
+// makeFolder is os.MkdirAll below the root. It adds to changed the folders above folder's parent that got an entry.
+func (d *Dir) makeFolder(folder string, changed *[]string) error {
+	if folder == d.root {
+		return nil
+	}
+	err := os.Mkdir(folder, folderMode)
+	if parent := filepath.Dir(folder); errors.Is(err, fs.ErrNotExist) && parent != d.root {
+		*changed = append(*changed, filepath.Dir(parent))
+		if err = d.makeFolder(parent, changed); err == nil {
+			err = os.Mkdir(folder, folderMode)
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+func syncFolders(folders ...string) error {
+	for _, folder := range folders {
+		f, err := os.Open(folder)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // what we wrote has been deleted since
+		}
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyBody writes body to w and checks it, as S3 would.
+func copyBody(w io.Writer, body Body) error {
+	r := body.Open()
+	defer r.Close()
+	size, crc, err := copyWithCRC(w, r)
+	switch {
+	case err != nil:
+		return err
+	case size != body.Size:
+		return fmt.Errorf("got %d bytes of %d: %w", size, body.Size, ErrChecksum)
+	case crc != body.CRC32:
+		return ErrChecksum
+	}
+	return nil
+}
+
+func copyWithCRC(w io.Writer, r io.Reader) (int64, uint32, error) {
+	sum := crc32.NewIEEE()
+	size, err := copyLarge(io.MultiWriter(w, sum), r)
+	return size, sum.Sum32(), err
+}
+
+// tidy now and then removes the scratch files that a crash left. What fails is left for the next time.
+func (d *Dir) tidy() {
+	now, due := time.Now(), d.nextTidy.Load()
+	if now.Unix() < due || !d.nextTidy.CompareAndSwap(due, now.Add(tidyInterval).Unix()) {
+		return
+	}
+	scratch := filepath.Join(d.root, scratchFolder)
+	entries, _ := os.ReadDir(scratch)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > abandonedAfter {
+			_ = os.RemoveAll(filepath.Join(scratch, entry.Name()))
+		}
+	}
+}
