@@ -109,5 +109,7 @@ type Part struct {
 	Number int
 	Size   int64
 	ETag   string
-	CRC32  uint32 // from ListParts, zero where the store does not tell
+	// CRC32 is zero from ListParts where the store does not tell. Of a copied part
+	// it is only what Complete wants back: versitygw gives that of the whole source.
+	CRC32 uint32
 }

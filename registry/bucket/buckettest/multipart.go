@@ -135,7 +135,7 @@ func copiedParts(s scope) {
 		_, err = s.CopyPart(s.ctx, upload, 2, s.prefix+"absent", 0, 10)
 		require.ErrorIs(s, err, bucket.ErrNotFound)
 	}
-	require.Equal(s, bucket.Bytes(wanted).CRC32, first.CRC32)
+	s.requireParts(upload, first)
 	require.NoError(s, s.Complete(s.ctx, upload, []bucket.Part{first, s.putPart(upload, 2, tail)}))
 	s.requireContent(upload.Key, slices.Concat(wanted, tail))
 }
