@@ -63,7 +63,8 @@ func (r *Registry) beginUnlock(ctx context.Context, tx pgx.Tx, caller Caller, d 
 		return nil, errWrongLock
 	}
 
-	uploads, err := d.otherUploads(ctx, tx)
+	uploads, err := findUploads(ctx, tx, `document_id = $1 AND lock_tag = $2 AND door <> $3 ORDER BY stages.created_at DESC`,
+		d.ID, LockTag(d.lock), DoorParts)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,8 @@ func (r *Registry) beginUnlock(ctx context.Context, tx pgx.Tx, caller Caller, d 
 	}
 	err = stage.BeginSeal(ctx, tx, parts.ID)
 	if lacking, ok := errors.AsType[*stage.IncompleteError](err); ok {
-		return nil, r.unlockWithout(ctx, tx, d, lacking.Missing, startedSince(uploads, parts.CreatedAt))
+		started := len(uploads) > 0 && !uploads[0].Stage.CreatedAt.Before(parts.CreatedAt)
+		return nil, r.unlockWithout(ctx, tx, d, lacking.Missing, started)
 	}
 	if err != nil {
 		return nil, err
@@ -171,47 +173,25 @@ func (r *Registry) workUnlock(ctx context.Context, job *river.Job[unlockArgs]) e
 	return err
 }
 
-// lockedUpload is a stage that was opened under a document's present lock.
-type lockedUpload struct {
-	door string
-	stage.Stage
-}
-
-// otherUploads returns the lock's uploads through every door but the bestandsdelen, newest first.
-func (d *record) otherUploads(ctx context.Context, tx pgx.Tx) ([]lockedUpload, error) {
-	rows, _ := tx.Query(ctx, `
-		SELECT door, `+stage.Columns+` FROM uploads JOIN stages ON stages.id = stage_id
-		WHERE document_id = $1 AND lock_tag = $2 AND door <> $3 ORDER BY stages.created_at DESC`,
-		d.ID, LockTag(d.lock), DoorParts)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (u lockedUpload, err error) {
-		err = row.Scan(append([]any{&u.door}, u.Fields()...)...)
-		return u, err
-	})
-}
-
 // unfinished reports whether an unlock would lose an upload that can still be completed.
 // A partial upload that has all its bytes matters only while the document waits for content.
-func (u lockedUpload) unfinished(d *record) bool {
-	if u.State == stage.Attached || u.Err() != nil {
+func (u Upload) unfinished(d *record) bool {
+	if u.Stage.State == stage.Attached || u.Stage.Err() != nil {
 		return false
 	}
-	return u.door != DoorPartial || u.State == stage.Open || d.outstanding
+	return u.Door != DoorPartial || u.Stage.State == stage.Open || d.outstanding
 }
 
-func (u lockedUpload) shortfall() string {
+func (u Upload) shortfall() string {
 	size := "an unknown number of"
-	if u.Size != stage.UnknownSize {
-		size = fmt.Sprint(u.Size)
+	if u.Stage.Size != stage.UnknownSize {
+		size = fmt.Sprint(u.Stage.Size)
 	}
-	switch u.door {
+	switch u.Door {
 	case DoorStaged:
 		return "A stage under this lock has not been attached."
 	case DoorPartial:
-		return fmt.Sprintf("A partial tus upload, at offset %d of %s bytes, has not been joined.", u.Offset, size)
+		return fmt.Sprintf("A partial tus upload, at offset %d of %s bytes, has not been joined.", u.Stage.Offset, size)
 	}
-	return fmt.Sprintf("The tus upload is not finished: it stands at offset %d of %s bytes.", u.Offset, size)
-}
-
-func startedSince(uploads []lockedUpload, announced time.Time) bool {
-	return len(uploads) > 0 && !uploads[0].CreatedAt.Before(announced)
+	return fmt.Sprintf("The tus upload is not finished: it stands at offset %d of %s bytes.", u.Stage.Offset, size)
 }

@@ -161,6 +161,28 @@ func TestUnlock(t *testing.T) {
 		require.True(t, s.get(t, d.URL).Parts[2].Done)
 	})
 
+	t.Run("an unfinished upload through another door", func(t *testing.T) {
+		for _, announced := range []bool{false, true} {
+			d, lock := s.lockedFile(t)
+			if announced {
+				s.patch(t, d.URL, lock, omvang(9))
+			}
+			upload, err := s.stages.Create(t.Context(), s.pool, stage.Intent{Uploader: "someone", Size: 9})
+			require.NoError(t, err)
+			s.exec(t, `INSERT INTO uploads (stage_id, document_id, lock_tag, door) VALUES ($1, $2, $3, $4)`,
+				upload.ID, idOf(d.URL), registry.LockTag(lock), registry.DoorTus)
+			s.exec(t, `UPDATE stages SET received = 4 WHERE id = $1`, upload.ID)
+			require.Contains(t, string(s.unlock(t, d.URL, lock).invalid(t, "nonFieldErrors incomplete-upload").body), "offset 4 of 9")
+
+			require.NoError(t, stage.Discard(t.Context(), s.pool, stage.DigestMismatch, upload.ID))
+			if announced {
+				s.unlock(t, d.URL, lock).invalid(t, "nonFieldErrors incomplete-upload")
+			} else {
+				s.unlock(t, d.URL, lock).is(t, 204)
+			}
+		}
+	})
+
 	t.Run("a repeat of one that joined parts is harmless, also under a newer lock", func(t *testing.T) {
 		d := s.create(t, omvang(3))
 		s.sendPart(t, d.Parts[0], d.Lock, "een")

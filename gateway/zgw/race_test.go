@@ -67,7 +67,9 @@ func TestRacingClients(t *testing.T) {
 		require.Equal(t, map[string]int{"OK": 1, "nonFieldErrors existing-lock": racers - 1}, outcomes)
 		var lock string
 		for _, a := range answers {
-			lock += a.document(t).Lock
+			if a.status == 200 {
+				lock = a.document(t).Lock
+			}
 		}
 
 		answers, _ = race(func(i int) answer {
