@@ -41,7 +41,7 @@ func openBucket(ctx context.Context, cfg config.Config) (bucket.Bucket, error) {
 	return openObservedBucket(ctx, cfg, nil)
 }
 
-func openObservedBucket(ctx context.Context, cfg config.Config, observe func(string, time.Duration, error)) (bucket.Bucket, error) {
+func openObservedBucket(ctx context.Context, cfg config.Config, observe func(context.Context, string, time.Duration, error)) (bucket.Bucket, error) {
 	if cfg.StorageDir != "" {
 		return bucket.NewDir(cfg.StorageDir)
 	}

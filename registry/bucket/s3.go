@@ -41,7 +41,7 @@ type S3Config struct {
 	StallTimeout time.Duration
 	// Observe, if set, is told of each attempt at an S3 operation, such as "UploadPart".
 	// A download is timed up to its first byte.
-	Observe func(operation string, took time.Duration, err error)
+	Observe func(ctx context.Context, operation string, took time.Duration, err error)
 }
 
 // S3 is a bucket on AWS or on any store that speaks its protocol.

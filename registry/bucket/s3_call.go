@@ -73,7 +73,7 @@ func call[T any](ctx context.Context, b *S3, op operation, try func(*attempt) (T
 			a.end()
 		}
 		if b.config.Observe != nil {
-			b.config.Observe(op.name, time.Since(began), err)
+			b.config.Observe(ctx, op.name, time.Since(began), err)
 		}
 		if err == nil || n == maxAttempts || !passing(err) {
 			return result, err

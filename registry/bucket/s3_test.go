@@ -117,7 +117,7 @@ func TestNoChecksums(t *testing.T) {
 func TestLastingFaults(t *testing.T) {
 	var observed []string
 	b, proxy := proxied(t, func(config *bucket.S3Config) {
-		config.Observe = func(operation string, took time.Duration, err error) {
+		config.Observe = func(_ context.Context, operation string, took time.Duration, err error) {
 			assert.Positive(t, took)
 			observed = append(observed, fmt.Sprint(operation, " ", err == nil))
 		}
