@@ -12,6 +12,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/sluis-gateway/sluis/gateway/problem"
 	"github.com/sluis-gateway/sluis/registry"
@@ -37,6 +38,8 @@ type Options struct {
 	// Checks are what /readyz asks, by name.
 	Checks  map[string]func(context.Context) error
 	Metrics prometheus.Registerer
+	// Tracer is nil while tracing is off.
+	Tracer trace.Tracer
 	Log     *slog.Logger
 }
 
@@ -63,6 +66,9 @@ func New(options Options) *Gateway {
 
 	g := &Gateway{options: options, engine: engine, metrics: newRequestMetrics(options.Metrics)}
 	g.draining, g.drain = context.WithCancel(context.Background())
+	if options.Tracer != nil {
+engine.Use(g.traceRequest)
+}
 	engine.Use(g.observe, g.survive)
 	if len(options.Origins) > 0 {
 		engine.Use(crossOrigin(options.Origins))

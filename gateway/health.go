@@ -18,6 +18,8 @@ const (
 	checkTimeout = 3 * time.Second
 )
 
+func isProbe(route string) bool { return route == alivePath || route == readyPath }
+
 type health struct {
 	checks map[string]func(context.Context) error
 	log    *slog.Logger

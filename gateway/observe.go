@@ -38,16 +38,23 @@ type exchange struct {
 	took           time.Duration
 }
 
+// label names a request by method and route pattern.
+func (g *Gateway) label(c *gin.Context) (method, route string) {
+	method, route = c.Request.Method, "unmatched"
+	if !slices.Contains(methods, method) {
+		method = "OTHER"
+	}
+	if pattern := c.FullPath(); pattern != "" {
+		route = cmp.Or(strings.TrimPrefix(pattern, g.options.Prefix), "/")
+	}
+	return method, route
+}
+
 // observe logs and counts each request.
 func (g *Gateway) observe(c *gin.Context) {
 	ctx, start := c.Request.Context(), time.Now()
-	e := exchange{method: c.Request.Method, route: "unmatched"}
-	if !slices.Contains(methods, e.method) {
-		e.method = "OTHER"
-	}
-	if pattern := c.FullPath(); pattern != "" {
-		e.route = cmp.Or(strings.TrimPrefix(pattern, g.options.Prefix), "/")
-	}
+	var e exchange
+	e.method, e.route = g.label(c)
 	body, _ := c.Request.Body.(*watchedBody)
 	g.metrics.open.Inc()
 
@@ -60,7 +67,7 @@ func (g *Gateway) observe(c *gin.Context) {
 		g.metrics.record(e)
 
 		level := slog.LevelInfo
-		if e.route == alivePath || e.route == readyPath {
+		if isProbe(e.route) {
 			level = slog.LevelDebug
 		}
 		if g.options.Log.Enabled(ctx, level) {

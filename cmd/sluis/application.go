@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluis-gateway/sluis/config"
 	"github.com/sluis-gateway/sluis/gateway/auth"
+	"github.com/sluis-gateway/sluis/gateway/telemetry"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/bucket"
 	"github.com/sluis-gateway/sluis/registry/migrations"
@@ -21,6 +22,7 @@ import (
 type application struct {
 	config   config.Config
 	log      *slog.Logger
+	telemetry *telemetry.Telemetry
 	pool     *pgxpool.Pool
 	bucket   bucket.Bucket
 	remote   *remote.Client
@@ -41,16 +43,20 @@ func openApplication(ctx context.Context, cfg config.Config, log *slog.Logger) (
 }
 
 func (a *application) open(ctx context.Context) (err error) {
+	if a.telemetry, err = telemetry.New(ctx, buildVersion(), a.log); err != nil {
+		return err
+	}
+	a.closers = append(a.closers, a.telemetry.Close)
 	if a.remote, err = openRemote(a.config); err != nil {
 		return fmt.Errorf("SLUIS_CONFIG: %w", err)
 	}
 	a.closers = append(a.closers, a.remote.Close)
 	a.auth = auth.New(authOptions(a.config, a.remote))
 
-	if a.bucket, err = openBucket(ctx, a.config); err != nil {
+	if a.bucket, err = openObservedBucket(ctx, a.config, a.telemetry.ObserveS3); err != nil {
 		return fmt.Errorf("open the bucket: %w", err)
 	}
-	if a.pool, err = openPool(ctx, a.config); err != nil {
+	if a.pool, err = openTracedPool(ctx, a.config, a.telemetry.QueryTracer()); err != nil {
 		return err
 	}
 	a.closers = append(a.closers, a.pool.Close)
@@ -60,6 +66,7 @@ func (a *application) open(ctx context.Context) (err error) {
 
 	a.stages = stage.New(a.pool, a.bucket, stageConfig(a.config), a.log)
 	a.closers = append(a.closers, a.stages.Close)
+	a.telemetry.Watch(a.pool, a.stages)
 	a.registry, err = registry.New(registry.Config{
 		Pool: a.pool, Stages: a.stages, Remote: a.remote, PublicURL: string(a.config.PublicURL), Log: a.log,
 	})

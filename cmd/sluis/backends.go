@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluis-gateway/sluis/config"
@@ -22,6 +23,10 @@ const (
 
 // openPool connects only when the pool is first used.
 func openPool(ctx context.Context, cfg config.Config) (*pgxpool.Pool, error) {
+	return openTracedPool(ctx, cfg, nil)
+}
+
+func openTracedPool(ctx context.Context, cfg config.Config, tracer pgx.QueryTracer) (*pgxpool.Pool, error) {
 	settings, err := pgxpool.ParseConfig(cfg.DatabaseURL)
 	if err != nil {
 		// pgx quotes the text, and cannot find the password in one that it cannot parse.
@@ -34,6 +39,7 @@ func openPool(ctx context.Context, cfg config.Config) (*pgxpool.Pool, error) {
 	if settings.ConnConfig.ConnectTimeout == 0 {
 		settings.ConnConfig.ConnectTimeout = defaultConnectTimeout
 	}
+	settings.ConnConfig.Tracer = tracer
 	return pgxpool.NewWithConfig(ctx, settings)
 }
 

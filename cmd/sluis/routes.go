@@ -24,7 +24,9 @@ func (a *application) gateway() (*gateway.Gateway, error) {
 			"database": a.pool.Ping,
 			"bucket":   func(ctx context.Context) error { return pingBucket(ctx, a.bucket) },
 		},
-		Log: a.log,
+		Metrics: a.telemetry.Metrics,
+Tracer: a.telemetry.Tracer,
+Log: a.log,
 	})
 	public, err := url.Parse(string(a.config.PublicURL))
 	if err != nil {

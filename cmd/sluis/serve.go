@@ -58,6 +58,13 @@ func serve(ctx context.Context, cfg config.Config, ready func() error) error {
 	defer listener.Close()
 
 	running, ctx := errgroup.WithContext(ctx)
+	if cfg.MetricsListen != "" {
+		private, err := net.Listen("tcp", string(cfg.MetricsListen))
+		if err != nil {
+			return fmt.Errorf("SLUIS_METRICS_LISTEN: %w", err)
+		}
+		running.Go(func() error { return app.telemetry.Serve(ctx, private) })
+	}
 	running.Go(func() error { return edge.Serve(ctx, listener) })
 	running.Go(func() error { return app.workJobs(ctx) })
 	running.Go(func() error {
