@@ -40,7 +40,7 @@ type Options struct {
 	Metrics prometheus.Registerer
 	// Tracer is nil while tracing is off.
 	Tracer trace.Tracer
-	Log     *slog.Logger
+	Log    *slog.Logger
 }
 
 // Gateway serves the routes that are mounted on it.
@@ -67,8 +67,8 @@ func New(options Options) *Gateway {
 	g := &Gateway{options: options, engine: engine, metrics: newRequestMetrics(options.Metrics)}
 	g.draining, g.drain = context.WithCancel(context.Background())
 	if options.Tracer != nil {
-engine.Use(g.traceRequest)
-}
+		engine.Use(g.traceRequest)
+	}
 	engine.Use(g.observe, g.survive)
 	if len(options.Origins) > 0 {
 		engine.Use(crossOrigin(options.Origins))

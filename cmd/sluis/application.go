@@ -20,15 +20,15 @@ import (
 
 // application is the parts of one replica, wired together.
 type application struct {
-	config   config.Config
-	log      *slog.Logger
+	config    config.Config
+	log       *slog.Logger
 	telemetry *telemetry.Telemetry
-	pool     *pgxpool.Pool
-	bucket   bucket.Bucket
-	remote   *remote.Client
-	stages   *stage.Store
-	auth     *auth.Authenticator
-	registry *registry.Registry
+	pool      *pgxpool.Pool
+	bucket    bucket.Bucket
+	remote    *remote.Client
+	stages    *stage.Store
+	auth      *auth.Authenticator
+	registry  *registry.Registry
 
 	closers []func()
 }
@@ -66,11 +66,14 @@ func (a *application) open(ctx context.Context) (err error) {
 
 	a.stages = stage.New(a.pool, a.bucket, stageConfig(a.config), a.log)
 	a.closers = append(a.closers, a.stages.Close)
-	a.telemetry.Watch(a.pool, a.stages)
 	a.registry, err = registry.New(registry.Config{
 		Pool: a.pool, Stages: a.stages, Remote: a.remote, PublicURL: string(a.config.PublicURL), Log: a.log,
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	a.telemetry.Watch(a.pool, a.stages, a.registry)
+	return nil
 }
 
 // workJobs works jobs until ctx ends.

@@ -25,8 +25,8 @@ func (a *application) gateway() (*gateway.Gateway, error) {
 			"bucket":   func(ctx context.Context) error { return pingBucket(ctx, a.bucket) },
 		},
 		Metrics: a.telemetry.Metrics,
-Tracer: a.telemetry.Tracer,
-Log: a.log,
+		Tracer:  a.telemetry.Tracer,
+		Log:     a.log,
 	})
 	public, err := url.Parse(string(a.config.PublicURL))
 	if err != nil {

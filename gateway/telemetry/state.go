@@ -15,14 +15,14 @@ import (
 const backlogTimeout = 3 * time.Second
 
 // Watch adds the metrics that are read off the write path and the database at each scrape.
-func (t *Telemetry) Watch(pool *pgxpool.Pool, stages *stage.Store) {
+func (t *Telemetry) Watch(pool *pgxpool.Pool, stages *stage.Store, documents *registry.Registry) {
 	t.Metrics.MustRegister(scrape(func(out samples) {
 		out.writePath(stages)
 		out.pool(pool.Stat())
 
 		ctx, cancel := context.WithTimeout(context.Background(), backlogTimeout)
 		defer cancel()
-		backlog, err := registry.ReadBacklog(ctx, pool, stages.Config())
+		backlog, err := documents.Workload(ctx)
 		out.flag("sluis_database_up", "Whether the database answered this scrape.", err == nil)
 		if err != nil {
 			t.log.Warn("cannot read the backlog", "error", err)
@@ -58,10 +58,12 @@ func (out samples) pool(stat *pgxpool.Stat) {
 	out.counter("sluis_database_wait_seconds_total", "Time spent waiting for a connection.", stat.EmptyAcquireWaitTime().Seconds())
 }
 
-func (out samples) backlog(b registry.Backlog) {
+func (out samples) backlog(b registry.Workload) {
 	out.gauge("sluis_open_uploads", "Unfinished uploads, of all replicas.", float64(b.OpenUploads))
 	out.gauge("sluis_open_upload_bytes", "Bytes stored for those uploads.", float64(b.OpenBytes))
 	out.gauge("sluis_sweep_lag_seconds", "How far the sweep is behind.", b.SweepLag)
+	out.gauge("sluis_notifications", "Notifications that wait to be accepted.", float64(b.Notifications.Count))
+	out.gauge("sluis_oldest_notification_seconds", "Age of the oldest of them.", b.Notifications.Oldest.Seconds())
 	for _, jobs := range b.Jobs {
 		labels := prometheus.Labels{"kind": jobs.Kind, "state": jobs.State}
 		out.send("sluis_jobs", "Unfinished jobs, of all replicas.", prometheus.GaugeValue, float64(jobs.Count), labels)
