@@ -50,7 +50,7 @@ type Config struct {
 	QuotaBytes     Bytes         `env:"QUOTA_BYTES" envDefault:"5TiB" doc:"Total size of an uploader's open uploads."`
 	BufferBytes    Bytes         `env:"BUFFER_BYTES" envDefault:"256MiB" doc:"Upload buffers of the whole process. Go's soft memory limit is this plus 150 MiB, unless GOMEMLIMIT is set."`
 
-	IdleTimeout     time.Duration `env:"IDLE_TIMEOUT" envDefault:"1m" doc:"How long a request body or a download may stand still."`
+	IdleTimeout     time.Duration `env:"IDLE_TIMEOUT" envDefault:"1m" doc:"How long a request body outside tus may stand still. A download gets twice as long."`
 	ShutdownTimeout time.Duration `env:"SHUTDOWN_TIMEOUT" envDefault:"25s" doc:"How long requests and jobs get to finish after SIGTERM."`
 	LogLevel        slog.Level    `env:"LOG_LEVEL" envDefault:"info" doc:"One of debug, info, warn and error. Requests are logged at info."`
 

@@ -21,7 +21,8 @@ func watchForStalls(w http.ResponseWriter, r *http.Request, timeout time.Duratio
 	watched := &watchedWriter{
 		ResponseWriter: w,
 		read:           deadline{set: control.SetReadDeadline, timeout: timeout},
-		write:          deadline{set: control.SetWriteDeadline, timeout: timeout},
+		// Twice as long, so that an answer can still go out after net/http has waited for a stalled body.
+		write: deadline{set: control.SetWriteDeadline, timeout: 2 * timeout},
 	}
 	if r.Body != http.NoBody {
 		watched.read.extend() // net/http reads a body that the handler leaves alone

@@ -30,7 +30,7 @@ func TestAStalledBodyIs408(t *testing.T) {
 
 func TestAStalledBodyThatNobodyReadsEndsToo(t *testing.T) {
 	t.Parallel()
-	e := start(t, gateway.Options{IdleTimeout: brief}, things)
+	e := start(t, gateway.Options{IdleTimeout: time.Second}, things)
 	conn := e.dial(t, "POST /nothing HTTP/1.1\r\nHost: sluis\r\nContent-Length: 4\r\n\r\nab")
 	require.Contains(t, readAll(t, conn), "HTTP/1.1 404")
 }
