@@ -52,7 +52,8 @@ func openObservedBucket(ctx context.Context, cfg config.Config, observe func(con
 		return bucket.NewDir(cfg.StorageDir)
 	}
 	return bucket.NewS3(ctx, bucket.S3Config{
-		Bucket: cfg.S3Bucket, Endpoint: string(cfg.S3Endpoint), PublicEndpoint: string(cfg.S3PublicEndpoint), Observe: observe,
+		Bucket: cfg.S3Bucket, Endpoint: string(cfg.S3Endpoint), PublicEndpoint: string(cfg.S3PublicEndpoint),
+		NoChecksums: cfg.S3NoChecksums, Observe: observe,
 	})
 }
 

@@ -1,0 +1,9 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/sluis-gateway/sluis/test/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
