@@ -57,3 +57,9 @@ dist: pages
 
 clean:
 	rm -rf bin dist .tools web/node_modules
+
+BENCH ?= Uploads$$|API
+.PHONY: bench
+bench: test-tools
+	@$(NEED) wrk pgbench
+	go test ./test/bench -run '^$$' -bench '^Benchmark($(BENCH))' -benchtime 1x -timeout 1h $(BENCHFLAGS)

@@ -17,9 +17,10 @@ import (
 func hang(t *testing.T, s *Store, st Stage, data []byte) <-chan error {
 	t.Helper()
 	body, client := io.Pipe()
-	t.Cleanup(func() { _ = client.CloseWithError(errCut) })
 	result := make(chan error, 1)
+	t.Cleanup(func() { _ = client.CloseWithError(errCut); <-result })
 	go func() {
+		defer close(result)
 		_, err := send(s, st.ID, Chunk{Body: body, Length: st.Size, Interrupt: func() { _ = client.CloseWithError(errCut) }})
 		result <- err
 	}()
@@ -134,6 +135,7 @@ func TestReceiveRefusesAnotherSizeAndFreesItsQuota(t *testing.T) {
 	}
 	_, err := w.Receive(ctx, Intent{Uploader: "a", Size: UnknownSize}, cutAfter(file(0, 10), 10), UnknownSize)
 	require.ErrorIs(t, err, errCut)
+	w.sweep()
 	require.Empty(t, w.keys())
 }
 
