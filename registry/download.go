@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"io"
 
 	"github.com/google/uuid"
 
@@ -11,7 +10,7 @@ import (
 
 // File is the content of a version, ready to be read.
 type File struct {
-	io.ReadSeekCloser // calls the bucket only when it is read
+	*stage.Reader
 	stage.Object
 	Name string
 }
@@ -37,5 +36,5 @@ func (r *Registry) openFile(ctx context.Context, d *Document) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{ReadSeekCloser: r.stages.Open(ctx, object), Object: object, Name: m.FileName}, nil
+	return &File{Reader: r.stages.Open(ctx, object), Object: object, Name: m.FileName}, nil
 }

@@ -56,7 +56,7 @@ func ServeFile(c *gin.Context, file *registry.File) error {
 		c.Request.Header.Del("Range")
 	}
 
-	w := &fileWriter{ResponseWriter: c.Writer, buffer: min(max(file.Size, 1), maxCopyBuffer)}
+	w := &fileWriter{ResponseWriter: c.Writer, file: file}
 	http.ServeContent(w, c.Request, "", time.Time{}, file)
 	switch {
 	case c.Writer.Status() == http.StatusRequestedRangeNotSatisfiable:
@@ -72,15 +72,18 @@ func ServeFile(c *gin.Context, file *registry.File) error {
 // with the first byte, so a bucket that does not answer still gets a proper error.
 type fileWriter struct {
 	http.ResponseWriter
-	buffer int64
-	err    error
+	file *registry.File
+	err  error
 }
 
 // Write drops the plain text of ServeContent's own errors: the file comes through ReadFrom.
 func (*fileWriter) Write(p []byte) (int, error) { return len(p), nil }
 
+// ReadFrom learns from ServeContent's io.CopyN how much of the file is wanted.
 func (w *fileWriter) ReadFrom(r io.Reader) (n int64, err error) {
-	n, w.err = io.CopyBuffer(w.ResponseWriter, r, make([]byte, w.buffer))
+	wanted := r.(*io.LimitedReader).N
+	w.file.Limit(wanted)
+	n, w.err = io.CopyBuffer(w.ResponseWriter, r, make([]byte, min(wanted+1, maxCopyBuffer)))
 	return n, w.err
 }
 

@@ -14,19 +14,23 @@ const blockSize = 64 << 10
 var blockPool = sync.Pool{New: func() any { return new([blockSize]byte) }}
 
 // budget is the process's allowance of blocks. A transfer may wait for more
-// while it holds one block at most. Such single blocks take three quarters of
-// the budget at most, and a grant one quarter, so every wait ends.
+// while it holds one block at most. Such single blocks take five eighths of the
+// budget at most, downloads two, and a grant one, so every wait ends.
 type budget struct {
 	blocks       *semaphore.Weighted
 	maxGrant     int64
 	maxTransfers int64
+	readAhead    *semaphore.Weighted
 
 	used, waiting, transfers atomic.Int64
 }
 
 func newBudget(bytes int64) *budget {
-	blocks := max(bytes/blockSize, 4)
-	return &budget{blocks: semaphore.NewWeighted(blocks), maxGrant: blocks / 4, maxTransfers: blocks - blocks/4}
+	eighth := max(bytes/blockSize/8, 1)
+	return &budget{
+		blocks: semaphore.NewWeighted(8 * eighth), maxGrant: eighth, maxTransfers: 5 * eighth,
+		readAhead: semaphore.NewWeighted(2 * eighth),
+	}
 }
 
 // admit counts a transfer in. The caller must call leave when it ends.
@@ -60,6 +64,23 @@ func (b *budget) wait(ctx context.Context, n int64) error {
 
 func (b *budget) contended() bool { return b.waiting.Load() > 0 }
 
+// tryReadAhead grants a download its buffers, if they can be spared now.
+func (b *budget) tryReadAhead() bool {
+	if !b.readAhead.TryAcquire(readAheadBlocks) {
+		return false
+	}
+	if !b.try(readAheadBlocks) {
+		b.readAhead.Release(readAheadBlocks)
+		return false
+	}
+	return true
+}
+
+func (b *budget) endReadAhead() {
+	b.refund(readAheadBlocks)
+	b.readAhead.Release(readAheadBlocks)
+}
+
 // refund returns allowance that never became memory.
 func (b *budget) refund(n int64) {
 	b.used.Add(-n)
@@ -73,8 +94,12 @@ func newBlock() []byte {
 
 // free returns blocks to the pool and their allowance to the budget.
 func (b *budget) free(blocks ...[]byte) {
+	recycle(blocks)
+	b.refund(int64(len(blocks)))
+}
+
+func recycle(blocks [][]byte) {
 	for _, block := range blocks {
 		blockPool.Put((*[blockSize]byte)(block[:blockSize]))
 	}
-	b.refund(int64(len(blocks)))
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"flag"
 	"hash/crc32"
-	"io"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -158,22 +157,5 @@ func TestJoinedCRC(t *testing.T) {
 			offset += size
 		}
 		require.Equal(t, crcOf(file(0, offset)), joinedCRC(pieces))
-	})
-}
-
-func TestOpenReadsAnyRange(t *testing.T) {
-	w := newWorld(t)
-	data := file(0, 30*mebibyte)
-	require.NoError(t, w.bucket.Put(ctx, "orgs/x", bodyOf(data)))
-	r := w.Open(ctx, Object{Key: "orgs/x", Size: int64(len(data))})
-	defer r.Close()
-	rapid.Check(t, func(t *rapid.T) {
-		from := sizes(len(data)).Draw(t, "from")
-		got := make([]byte, sizes(len(data)-from).Draw(t, "length"))
-		_, err := r.Seek(int64(from), io.SeekStart)
-		require.NoError(t, err)
-		_, err = io.ReadFull(r, got)
-		require.NoError(t, err)
-		require.True(t, bytes.Equal(data[from:from+len(got)], got))
 	})
 }

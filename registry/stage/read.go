@@ -5,134 +5,93 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"time"
 )
 
-// openAhead fragments are requested before their turn, to hide the store's latency.
-const openAhead = 6
+// A read moves to several connections once the first has shown itself to be what
+// holds it up: after a sample, at a rate that only a distant store has.
+const (
+	readSample  = 2 * mebibyte
+	distantRate = 200 * mebibyte // a second
+)
 
-// concatenation reads fragments one after the other.
-type concatenation struct {
-	open    func(piece) (io.ReadCloser, error)
-	cancel  context.CancelFunc
-	waiting []piece
-	opening []chan opened
-	current io.ReadCloser
-	err     error
-}
-
-type opened struct {
-	body io.ReadCloser
-	err  error
-}
-
-func (s *Store) concatenate(ctx context.Context, fragments []piece) io.ReadCloser {
-	ctx, cancel := context.WithCancel(ctx)
-	return &concatenation{waiting: fragments, cancel: cancel, open: func(p piece) (io.ReadCloser, error) {
-		return s.bucket.Get(ctx, p.Key, p.KeyOffset, p.Size)
-	}}
-}
-
-func (c *concatenation) Read(p []byte) (n int, err error) {
-	for n == 0 && c.err == nil && len(p) > 0 {
-		if c.current == nil {
-			c.current, c.err = c.next()
-			continue
-		}
-		n, err = c.current.Read(p)
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
-			err, c.current = c.current.Close(), nil
-		}
-		c.err = storeFault(err)
-	}
-	return n, c.err
-}
-
-func (c *concatenation) next() (io.ReadCloser, error) {
-	for len(c.waiting) > 0 && len(c.opening) < openAhead {
-		fragment, result := c.waiting[0], make(chan opened, 1)
-		c.waiting, c.opening = c.waiting[1:], append(c.opening, result)
-		go func() {
-			body, err := c.open(fragment)
-			result <- opened{body, err}
-		}()
-	}
-	if len(c.opening) == 0 {
-		return nil, io.EOF
-	}
-	first := <-c.opening[0]
-	c.opening = c.opening[1:]
-	if first.err != nil {
-		return nil, storeFault(first.err)
-	}
-	return first.body, nil
-}
-
-func (c *concatenation) Close() error {
-	c.cancel()
-	for _, result := range c.opening {
-		if o := <-result; o.err == nil {
-			_ = o.body.Close()
-		}
-	}
-	if c.current != nil {
-		_ = c.current.Close()
-	}
-	c.opening, c.current, c.err = nil, nil, io.ErrClosedPipe
-	return nil
-}
-
-// objectReader reads an object from wherever it was last told to seek.
-type objectReader struct {
-	open   func(offset int64) (io.ReadCloser, error)
-	size   int64
+// Reader reads an object. It calls the bucket only when it is first read.
+type Reader struct {
+	ctx    context.Context
+	store  *Store
+	object Object
 	offset int64
-	body   io.ReadCloser
+	end    int64 // of what will be read
+
+	body io.ReadCloser
+	// While body is one stream: how much it has given since when, and how long we waited for that.
+	sampled int64
+	since   time.Time
+	waited  time.Duration
 }
 
-// Open returns a reader that calls the bucket only when it is first read.
-func (s *Store) Open(ctx context.Context, object Object) io.ReadSeekCloser {
-	return &objectReader{size: object.Size, open: func(offset int64) (io.ReadCloser, error) {
-		return s.bucket.Get(ctx, object.Key, offset, object.Size-offset)
-	}}
+// Open returns a Reader at the start of an object.
+func (s *Store) Open(ctx context.Context, object Object) *Reader {
+	return &Reader{ctx: ctx, store: s, object: object, end: object.Size}
 }
 
-func (r *objectReader) Read(p []byte) (int, error) {
-	if r.offset >= r.size {
+// Limit makes the Reader end after n more bytes, so that it fetches no others. A Seek lifts it.
+func (r *Reader) Limit(n int64) {
+	_ = r.Close()
+	r.end = r.offset + min(n, r.object.Size-r.offset)
+}
+
+func (r *Reader) Read(p []byte) (int, error) {
+	if r.offset >= r.end {
 		return 0, io.EOF
 	}
 	if r.body == nil {
-		body, err := r.open(r.offset)
+		body, err := r.store.bucket.Get(r.ctx, r.object.Key, r.offset, r.end-r.offset)
 		if err != nil {
 			return 0, storeFault(err)
 		}
-		r.body = body
+		r.body, r.sampled, r.since, r.waited = body, 0, time.Now(), 0
 	}
+	began := time.Now()
 	n, err := r.body.Read(p)
-	r.offset += int64(n)
-	if r.offset == r.size {
+	if r.offset += int64(n); r.offset == r.end {
 		return n, nil
+	}
+	if _, striped := r.body.(*stripes); err == nil && !striped {
+		r.sample(int64(n), time.Since(began))
 	}
 	return n, storeFault(err)
 }
 
-func (r *objectReader) Seek(offset int64, whence int) (int64, error) {
+func (r *Reader) sample(n int64, waited time.Duration) {
+	if r.sampled, r.waited = r.sampled+n, r.waited+waited; r.sampled < readSample {
+		return
+	}
+	distant := float64(r.sampled)/r.waited.Seconds() < distantRate && r.waited > time.Since(r.since)/2
+	if distant && r.end-r.offset > 2*stripeSize && r.store.budget.tryReadAhead() {
+		r.body = r.store.stripe(r.ctx, r.body, r.object.Key, r.offset, r.end)
+	}
+	r.sampled, r.since, r.waited = 0, time.Now(), 0
+}
+
+// Seek implements io.Seeker.
+func (r *Reader) Seek(offset int64, whence int) (int64, error) {
 	switch whence {
 	case io.SeekCurrent:
 		offset += r.offset
 	case io.SeekEnd:
-		offset += r.size
+		offset += r.object.Size
 	}
 	if offset < 0 {
 		return r.offset, errors.New("seek before the start of the object")
 	}
-	if offset != r.offset {
-		_ = r.Close()
-		r.offset = offset
-	}
+	_ = r.Close()
+	r.offset, r.end = offset, r.object.Size
 	return offset, nil
 }
 
-func (r *objectReader) Close() error {
+// Close lets go of the bucket. A later Read calls it again.
+func (r *Reader) Close() error {
 	body := r.body
 	if r.body = nil; body == nil {
 		return nil
@@ -145,7 +104,7 @@ func (s *Store) Digest(ctx context.Context, object Object) ([]byte, error) {
 	r := s.Open(ctx, object)
 	defer r.Close()
 	h := sha256.New()
-	if _, err := io.Copy(h, r); err != nil {
+	if _, err := io.CopyBuffer(h, r, make([]byte, 4*blockSize)); err != nil {
 		return nil, err
 	}
 	return h.Sum(nil), nil

@@ -100,8 +100,8 @@ func TestManyWritersShareASmallBudget(t *testing.T) {
 }
 
 func TestTransfersPastTheLimitAreRefused(t *testing.T) {
-	w := newWorld(t, func(c *Config) { c.BufferBytes = 4 * blockSize })
-	for range 3 {
+	w := newWorld(t, func(c *Config) { c.BufferBytes = 8 * blockSize })
+	for range 5 {
 		hang(t, w.Store, w.open(Intent{Size: 10}), file(0, 1))
 	}
 	_, err := send(w.Store, w.open(Intent{Size: 10}).ID, whole(file(0, 10)))
