@@ -31,7 +31,7 @@ type Config struct {
 	S3Bucket         string `env:"S3_BUCKET" doc:"The bucket that holds the files. Credentials and region come from the usual AWS settings."`
 	S3Endpoint       URL    `env:"S3_ENDPOINT" doc:"An S3 server other than Amazon's, addressed in path style."`
 	S3PublicEndpoint URL    `env:"S3_PUBLIC_ENDPOINT" doc:"The S3 address that clients can reach. With it, signed PUTs and download links bypass Sluis."`
-	S3NoChecksums    bool   `env:"S3_NO_CHECKSUMS" envDefault:"false" doc:"Sends no checksum headers, for a store that refuses them."`
+	S3Checksums      bool   `env:"S3_CHECKSUMS" envDefault:"true" doc:"Has the store verify a checksum of every write. Turn it off only for a store that refuses the headers."`
 	StorageDir       string `env:"STORAGE_DIR" doc:"A directory in place of S3. Replicas must share it."`
 
 	Path                  string        `env:"CONFIG" doc:"Required. Path of the YAML file."`

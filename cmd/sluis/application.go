@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -54,9 +53,7 @@ func (a *application) open(ctx context.Context) (err error) {
 	a.closers = append(a.closers, a.remote.Close)
 	a.auth = auth.New(authOptions(a.config, a.remote))
 
-	if a.bucket, err = openObservedBucket(ctx, a.config, func(operation string, took time.Duration, err error) {
-		a.telemetry.ObserveS3(ctx, operation, took, err)
-	}); err != nil {
+	if a.bucket, err = openObservedBucket(ctx, a.config, a.telemetry.ObserveS3); err != nil {
 		return fmt.Errorf("open the bucket: %w", err)
 	}
 	if a.pool, err = openTracedPool(ctx, a.config, a.telemetry.QueryTracer()); err != nil {

@@ -53,16 +53,8 @@ func openObservedBucket(ctx context.Context, cfg config.Config, observe func(con
 	}
 	return bucket.NewS3(ctx, bucket.S3Config{
 		Bucket: cfg.S3Bucket, Endpoint: string(cfg.S3Endpoint), PublicEndpoint: string(cfg.S3PublicEndpoint),
-		NoChecksums: cfg.S3NoChecksums, Observe: observe,
+		NoChecksums: !cfg.S3Checksums, Observe: observe,
 	})
-}
-
-// pingBucket lists past the last key. Asking for an object would not tell a missing one from a missing bucket.
-func pingBucket(ctx context.Context, objects bucket.Bucket) error {
-	for _, err := range objects.List(ctx, stage.KeyRoot, stage.KeyRoot+"~") {
-		return err
-	}
-	return nil
 }
 
 func stageConfig(cfg config.Config) stage.Config {

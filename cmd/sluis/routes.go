@@ -22,7 +22,7 @@ func (a *application) gateway() (*gateway.Gateway, error) {
 		ShutdownTimeout: a.config.ShutdownTimeout,
 		Checks: map[string]func(context.Context) error{
 			"database": a.pool.Ping,
-			"bucket":   func(ctx context.Context) error { return pingBucket(ctx, a.bucket) },
+			"bucket":   func(ctx context.Context) error { return bucket.Ping(ctx, a.bucket) },
 		},
 		Metrics: a.telemetry.Metrics,
 		Tracer:  a.telemetry.Tracer,
