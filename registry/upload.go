@@ -83,7 +83,8 @@ func (u *Upload) insert(ctx context.Context, tx pgx.Tx, caller Caller) error {
 		Application: caller.Application, AuditNote: clip(caller.AuditNote, unlimited),
 	}
 	_, err := tx.Exec(ctx, `
-		INSERT INTO uploads (stage_id, `+uploadColumns+`)
+		INSERT INTO uploads (stage_id, door, document_id, file_name, file_format, metadata, partials, lock_tag, caller, unlock,
+			fingerprint, handle, device, organisation, parent_type)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		u.Stage.ID, u.Door, uuid.NullUUID{UUID: u.Document, Valid: u.Document != uuid.Nil}, u.File.Name, u.File.Format,
 		u.Metadata, u.Partials, u.lockTag, u.caller, u.unlock, u.fingerprint, u.handle, u.device, u.organisation, u.parentType)
