@@ -140,7 +140,9 @@ func (r *Registry) finishUnlock(ctx context.Context, join unlockArgs) (done bool
 			}
 		}
 	}
-	if _, reopened := errors.AsType[*stage.IncompleteError](err); reopened || errors.Is(err, stage.ErrGone) {
+	// A stage that was reopened needs a new unlock, also once it has all its bytes again.
+	_, lacking := errors.AsType[*stage.IncompleteError](err)
+	if lacking || errors.Is(err, stage.ErrNoObject) || errors.Is(err, stage.ErrGone) {
 		return false, nil
 	}
 	if err != nil {

@@ -63,7 +63,7 @@ func (f *partForm) nextContent() (io.Reader, error) {
 	for f.fields != nil {
 		field, err := f.fields.NextPart()
 		switch {
-		case err == io.EOF: //nolint:errorlint // A wrapped EOF is a form that breaks off.
+		case err == io.EOF: // A wrapped EOF is a form that breaks off.
 			f.fields = nil
 		case err != nil:
 			return nil, request.Unreadable(err)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluis-gateway/sluis/registry/bucket"
 )
 
 func noise(size int) string {
@@ -148,4 +150,28 @@ func TestAJobFinishesAnUnlockThatWasCutShort(t *testing.T) {
 	require.Eventually(t, func() bool { return !s.get(t, d.URL).Locked }, patience, 50*time.Millisecond)
 	require.Equal(t, reprDigest(content), reprDigest(s.content(t, d.URL, "")))
 	s.unlock(t, d.URL, d.Lock).is(t, 204)
+}
+
+func TestAPartThatTheStoreReplacedIsAskedForAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	content := noise(10 << 20)
+	d := s.create(t, omvang(int64(len(content))))
+	s.sendPart(t, d.Parts[0], d.Lock, content)
+
+	var upload bucket.Upload
+	require.NoError(t, s.pool.QueryRow(t.Context(), `
+		SELECT 'orgs/123456782/documents/' || id || '/content', multipart_id FROM stages`).Scan(&upload.Key, &upload.ID))
+	_, err := s.bucket.PutPart(t.Context(), upload, 1, bucket.Bytes(make([]byte, 8<<20)))
+	require.NoError(t, err)
+	require.Contains(t, string(s.unlock(t, d.URL, d.Lock).invalid(t, "nonFieldErrors incomplete-upload").body), d.Parts[0].URL)
+
+	s.sendPart(t, d.Parts[0], d.Lock, content)
+	s.workJobs(t)
+	require.Eventually(t, func() bool {
+		return s.count(t, `river_job WHERE kind = 'unlock' AND state = 'completed'`) == 1
+	}, patience, 50*time.Millisecond)
+	require.True(t, s.get(t, d.URL).Locked, "the refused unlock does not take effect later")
+	s.unlock(t, d.URL, d.Lock).is(t, 204)
+	require.Equal(t, reprDigest(content), reprDigest(s.content(t, d.URL, "")))
 }
