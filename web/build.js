@@ -19,7 +19,7 @@ const { outputFiles } = await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome111", "firefox115", "safari16.4"],
+  target: ["chrome118", "firefox118", "safari17"],
   outdir: out,
   write: false,
 });

@@ -1,0 +1,74 @@
+// Package browser runs the Playwright tests in web/test against a rig.
+package browser
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluis-gateway/sluis/gateway/auth"
+	"github.com/sluis-gateway/sluis/test/rig"
+	"github.com/sluis-gateway/sluis/test/services"
+)
+
+// Start bundles the pages, and runs a gateway that embeds them behind nginx and a path prefix.
+func Start(t testing.TB, options rig.Options) *rig.Rig {
+	t.Helper()
+	output, err := node(t, "build.js").CombinedOutput()
+	require.NoError(t, err, "bundling needs `npm ci` in web/\n%s", output)
+	options.Nginx, options.Prefix = true, "/dms"
+	return rig.Start(t, options)
+}
+
+// Playwright returns the command `playwright test args...`, set up to use r.
+func Playwright(t testing.TB, r *rig.Rig, args ...string) *exec.Cmd {
+	t.Helper()
+	chromium, err := exec.LookPath(cmp.Or(os.Getenv("SLUIS_CHROMIUM"), "chromium"))
+	require.NoError(t, err, "install Chromium, or name it in SLUIS_CHROMIUM")
+
+	control := httptest.NewServer(controls(t, r))
+	t.Cleanup(control.Close)
+	gateway, err := json.Marshal(map[string]string{"url": r.URL, "documentType": r.DocumentType, "control": control.URL})
+	require.NoError(t, err)
+
+	cmd := node(t, append([]string{"node_modules/@playwright/test/cli.js", "test"}, args...)...)
+	cmd.Env = append(os.Environ(),
+		"SLUIS_CHROMIUM="+chromium, "SLUIS_TEST_GATEWAY="+string(gateway), "SLUIS_TEST_OUTPUT="+t.TempDir())
+	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
+	return cmd
+}
+
+// controls lets the tests do what only the rig can.
+func controls(t testing.TB, r *rig.Rig) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /kill", func(http.ResponseWriter, *http.Request) { r.Replicas[0].Kill() })
+	mux.HandleFunc("POST /start", func(http.ResponseWriter, *http.Request) { r.Replicas[0].Start(t) })
+	mux.HandleFunc("POST /token", func(w http.ResponseWriter, request *http.Request) {
+		ttl, err := time.ParseDuration(request.FormValue("ttl"))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		client, user := request.FormValue("client"), request.FormValue("user")
+		_, _ = io.WriteString(w, auth.SignClient(client, rig.Secret(client), user, user, ttl))
+	})
+	return mux
+}
+
+func node(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	root, err := services.Root()
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), "node", args...)
+	cmd.Dir = filepath.Join(root, "web")
+	return cmd
+}

@@ -1,0 +1,36 @@
+package browser_test
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluis-gateway/sluis/config"
+	"github.com/sluis-gateway/sluis/registry"
+	"github.com/sluis-gateway/sluis/test/browser"
+	"github.com/sluis-gateway/sluis/test/rig"
+)
+
+var (
+	grep        = flag.String("grep", ".", "run only the browser tests whose file or title matches this")
+	screenshots = flag.String("screenshots", "", "save a picture of each state in this absolute `folder`")
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+func TestPages(t *testing.T) {
+	r := browser.Start(t, rig.Options{
+		Env: []string{"SLUIS_MAX_UPLOAD_BYTES=50000000", "SLUIS_QUOTA_BYTES=100000000"},
+		Configure: func(r *rig.Rig, file *config.File) {
+			file.Clients = append(file.Clients, config.Client{ID: "clerk", Grants: []config.Grant{{
+				Type:     r.OtherType,
+				MaxLevel: "beperkt_openbaar",
+				Scopes:   []registry.Scope{registry.ScopeRead, registry.ScopeCreate, registry.ScopeUpdate, registry.ScopeLock},
+			}}})
+		},
+	})
+	playwright := browser.Playwright(t, r, "--project=pages", "--grep", *grep)
+	playwright.Env = append(playwright.Env, "SLUIS_SCREENSHOTS="+*screenshots)
+	require.NoError(t, playwright.Run())
+}
