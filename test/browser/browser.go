@@ -20,13 +20,13 @@ import (
 	"github.com/sluis-gateway/sluis/test/services"
 )
 
-// Start bundles the pages, and runs a gateway that embeds them behind nginx and a path prefix.
+// Start runs a gateway behind nginx, under a path prefix.
 func Start(t testing.TB, options rig.Options) *rig.Rig {
 	t.Helper()
-	output, err := node(t, "build.js").CombinedOutput()
-	require.NoError(t, err, "bundling needs `npm ci` in web/\n%s", output)
 	options.Nginx, options.Prefix = true, "/dms"
-	return rig.Start(t, options)
+	r := rig.Start(t, options)
+	require.Equal(t, http.StatusOK, r.Bearer("").Do(t, http.MethodGet, "/upload", nil).Status, "run `make pages` first")
+	return r
 }
 
 // Playwright returns the command `playwright test args...`, set up to use r.
@@ -39,8 +39,11 @@ func Playwright(t testing.TB, r *rig.Rig, args ...string) *exec.Cmd {
 	t.Cleanup(control.Close)
 	gateway, err := json.Marshal(map[string]string{"url": r.URL, "documentType": r.DocumentType, "control": control.URL})
 	require.NoError(t, err)
+	root, err := services.Root()
+	require.NoError(t, err)
 
-	cmd := node(t, append([]string{"node_modules/@playwright/test/cli.js", "test"}, args...)...)
+	cmd := exec.Command("node", append([]string{"node_modules/@playwright/test/cli.js", "test"}, args...)...)
+	cmd.Dir = filepath.Join(root, "web")
 	cmd.Env = append(os.Environ(),
 		"SLUIS_CHROMIUM="+chromium, "SLUIS_TEST_GATEWAY="+string(gateway), "SLUIS_TEST_OUTPUT="+t.TempDir())
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
@@ -62,13 +65,4 @@ func controls(t testing.TB, r *rig.Rig) http.Handler {
 		_, _ = io.WriteString(w, auth.SignClient(client, rig.Secret(client), user, user, ttl))
 	})
 	return mux
-}
-
-func node(t testing.TB, args ...string) *exec.Cmd {
-	t.Helper()
-	root, err := services.Root()
-	require.NoError(t, err)
-	cmd := exec.CommandContext(t.Context(), "node", args...)
-	cmd.Dir = filepath.Join(root, "web")
-	return cmd
 }
