@@ -11,6 +11,7 @@ export default defineConfig({
   workers: 1, // Some tests restart the gateway.
   reporter: "list",
   forbidOnly: true,
+  maxFailures: 3,
   timeout: 120_000,
   expect: { timeout: 30_000 },
   use: {

@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { carriesFiles } from "./Frame";
 import { Icon } from "./Icon";
 
@@ -42,7 +42,7 @@ export function DropZone({ prompt, ...picker }: PickerProps & { prompt: string }
   const hovering = useSignal(false);
   const { onFiles } = picker;
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const mounted = new AbortController();
     const on = (type: "dragover" | "dragleave" | "drop", listener: (event: DragEvent) => void) =>
       window.addEventListener(type, listener, { signal: mounted.signal });

@@ -8,11 +8,12 @@ export function remembered<T>(area: "localStorage" | "sessionStorage", name: str
   // Several gateways can share one origin, each under its own prefix.
   const key = `sluis:${new URL(".", location.href).pathname}:${name}`;
   const value = signal(ignoringErrors(() => JSON.parse(window[area].getItem(key) ?? "null") as T) ?? initial);
-  value.subscribe((current) =>
+  value.subscribe((current) => {
+    const json = JSON.stringify(current);
     ignoringErrors(() =>
-      current === initial ? window[area].removeItem(key) : window[area].setItem(key, JSON.stringify(current)),
-    ),
-  );
+      json === JSON.stringify(initial) ? window[area].removeItem(key) : window[area].setItem(key, json),
+    );
+  });
   return value;
 }
 
