@@ -157,7 +157,7 @@ func (r *Registry) OpenUploads(ctx context.Context, caller Caller, document, bef
 	for {
 		// Bestandsdelen that are only on offer say nothing beside the upload that took another door.
 		uploads, err := findUploads(ctx, r.pool, `
-			state IN ('open', 'sealing', 'sealed') AND stages.expires_at > now() AND stage_id < $1 AND $2 IN ($3, document_id)
+			state IN ('open', 'sealing', 'sealed') AND stages.expires_at > now() AND stage_id < $1 AND $2::uuid IN ($3::uuid, document_id)
 			AND NOT (door = 'parts' AND received = 0 AND EXISTS (
 				SELECT FROM uploads other JOIN stages s ON s.id = other.stage_id
 				WHERE other.document_id = d.id AND other.door <> 'parts' AND s.state IN ('open', 'sealing', 'sealed')))
