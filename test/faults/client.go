@@ -19,7 +19,7 @@ import (
 )
 
 // storyTimeout is how long a client keeps trying. Every fault ends long before.
-const storyTimeout = 3 * time.Minute
+const storyTimeout = 90 * time.Second
 
 // client plays one story, in a goroutine that it ends when the story does.
 type client struct {
@@ -124,6 +124,7 @@ func (c *client) try(q call) answer {
 	switch ours := strings.HasPrefix(request.URL.String(), c.site.URL); {
 	case ours && a.Status == http.StatusInternalServerError:
 		c.surprise("%s %s: 500, request %s", q.method, path, a.Header.Get("X-Request-Id"))
+		c.end()
 	case q.method == http.MethodHead && a.Status > http.StatusInternalServerError:
 		c.surprise("HEAD %s: %d makes tus-js-client start over", path, a.Status)
 	}

@@ -6,8 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -18,8 +18,10 @@ var seed = flag.Uint64("seed", 1, "decides the stories and the order of the faul
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
+var internalError = regexp.MustCompile(`"error":"500 .*`)
+
 // rest is how long the gateways get to finish their work once the faults are over.
-const rest = 90 * time.Second
+const rest = 60 * time.Second
 
 // weather runs a storm, reports its figures and demands that every promise holds.
 func weather(t *testing.T, site *Site, storm Storm) Verdict {
@@ -33,10 +35,8 @@ func weather(t *testing.T, site *Site, storm Storm) Verdict {
 	t.Logf("%.0f s, and %.0f s to come to rest and check: %d uploads, %d complete (%d MiB), %d purged, %d displaced; %d notifications; peak %d MiB",
 		took.Seconds(), (time.Since(began) - took).Seconds(), v.Uploads, v.Complete, v.Bytes/mebibyte, v.Purged, v.Displaced, v.Notifications, v.PeakMemory/mebibyte)
 	t.Logf("%d faults beside those of clients:%s\nS3 faults by operation:%s", site.ServerFaults(), table(site.Faults()), table(site.struck))
-	for line := range strings.Lines(site.Logs()) {
-		if strings.Contains(line, `"status":500`) {
-			t.Log(line)
-		}
+	for _, cause := range internalError.FindAllString(site.Logs(), 10) {
+		t.Log(cause)
 	}
 	v.Uphold(t)
 	return v

@@ -14,7 +14,7 @@ import (
 
 // S3Operations are all that a running gateway calls.
 var S3Operations = []string{
-	"PutObject", "GetObject", "HeadObject", "ListObjectsV2", "DeleteObjects", "CreateMultipartUpload", "UploadPart",
+	"PutObject", "GetObject", "HeadObject", "ListObjectsV2", "DeleteObject", "CreateMultipartUpload", "UploadPart",
 	"UploadPartCopy", "CompleteMultipartUpload", "AbortMultipartUpload", "ListMultipartUploads",
 }
 
