@@ -162,6 +162,7 @@ func paramNames(filters []filter, others ...string) []string {
 type selection struct {
 	conditions []string
 	args       []any
+	everything bool // no filter or grant narrows it
 	untallied  bool // some condition does not hold on tallies
 }
 
@@ -177,6 +178,7 @@ func (r *Registry) readFilters(f *form, filters []filter, caller Caller) selecti
 			s.untallied = s.untallied || !filter.tallied
 		}
 	}
+	s.everything = len(s.conditions) == 0
 	return s
 }
 
@@ -206,15 +208,21 @@ func readableBy(caller Caller) selection {
 	return s.and(strings.Join(alternatives, " OR "), args...)
 }
 
-// and returns a narrower selection. Each $ in condition stands for the next of args.
+// and returns a narrower selection.
 func (s selection) and(condition string, args ...any) selection {
-	pieces := strings.Split(condition, "$")
+	condition = s.bind(condition, args...)
+	s.conditions = append(slices.Clip(s.conditions), "("+condition+")")
+	return s
+}
+
+// bind adds arguments, and returns sql with their numbers after its $ signs.
+func (s *selection) bind(sql string, args ...any) string {
+	pieces := strings.Split(sql, "$")
 	for i := range args {
 		pieces[i+1] = strconv.Itoa(len(s.args)+i+1) + pieces[i+1]
 	}
-	s.conditions = append(slices.Clip(s.conditions), "("+strings.Join(pieces, "$")+")")
 	s.args = append(slices.Clip(s.args), args...)
-	return s
+	return strings.Join(pieces, "$")
 }
 
 func (s selection) where() string {

@@ -67,7 +67,7 @@ func (r *Registry) SearchDocuments(ctx context.Context, caller Caller, query url
 
 	ids := readIDs(f, "uuid__in")
 	s := r.readFilters(f, documentFilters, caller).and(amongIDs, ids)
-	s.untallied = true
+	s.everything, s.untallied = false, true
 	return r.documentPage(ctx, caller, f, s, "/"+documentsName+"/_zoek", query)
 }
 
@@ -137,10 +137,11 @@ func (r *Registry) findPage(ctx context.Context, s selection, order ordering, p 
 	if after := w.count - w.skip - length; !byBlock && after < w.skip {
 		walk, w.skip = order.reversed(), after
 	}
+	limit := w.limit(length, w.skip)
 	// Only the documents on the page are read whole; those before it are skipped in an index.
 	documents, err := pgx.AppendRows(make([]Document, 0, length), r.selectRows(ctx, `
 		SELECT `+documentColumns+` FROM documents d
-		WHERE d.seq = ANY (ARRAY (SELECT d.seq FROM `+source+walk.clause()+limitClause(length, w.skip)+`))`+
+		WHERE d.seq = ANY (ARRAY (SELECT d.seq FROM `+source+walk.clause()+limit+`))`+
 		order.clause(), w.selection), scanDocument)
 	return w.count, documents, err
 }

@@ -77,8 +77,9 @@ func (p page) open(count int64, address string, query url.Values) []byte {
 	return []byte(strings.TrimSuffix(string(empty), "null}"))
 }
 
-func limitClause(limit, offset int64) string {
-	return " LIMIT " + strconv.FormatInt(limit, 10) + " OFFSET " + strconv.FormatInt(offset, 10)
+// limit returns a clause that cuts a stretch out of the selection, and adds its arguments to s.
+func (s *selection) limit(length, offset int64) string {
+	return s.bind(` LIMIT $ OFFSET $`, length, offset)
 }
 
 // appendArray appends items as a JSON array.
@@ -93,9 +94,13 @@ func appendArray[T any](buf []byte, items []T, appendItem func([]byte, *T) []byt
 	return append(buf, ']')
 }
 
-// selectRows runs a statement with the arguments of s. It is planned anew for their values: a plan
-// that suits one organisation or type can be a thousand times too slow for the next.
+// selectRows runs a statement with the arguments of s. Under a filter it is planned anew for their
+// values: a plan that suits one organisation or type can be a thousand times too slow for the next.
 func (r *Registry) selectRows(ctx context.Context, statement string, s selection) pgx.Rows {
-	rows, _ := r.pool.Query(ctx, statement, append([]any{pgx.QueryExecModeCacheDescribe}, s.args...)...)
+	args := s.args
+	if !s.everything {
+		args = append([]any{pgx.QueryExecModeCacheDescribe}, args...)
+	}
+	rows, _ := r.pool.Query(ctx, statement, args...)
 	return rows
 }

@@ -57,7 +57,7 @@ func (r *Registry) ListRelated(ctx context.Context, caller Caller, c *Collection
 		return nil, err
 	}
 	if !c.paged {
-		return r.appendSelected(ctx, nil, caller, c, s, limitClause(maxUnpaged+1, 0), expand)
+		return r.appendSelected(ctx, nil, caller, c, s, maxUnpaged+1, 0, expand)
 	}
 
 	count, err := pgx.CollectOneRow(r.selectRows(ctx, `SELECT count(*)`+c.from(s), s), pgx.RowTo[int64])
@@ -68,8 +68,7 @@ func (r *Registry) ListRelated(ctx context.Context, caller Caller, c *Collection
 	if err != nil {
 		return nil, err
 	}
-	buf, err := r.appendSelected(ctx, p.open(count, r.apiRoot+"/"+c.Name, query), caller, c, s,
-		limitClause(length, p.offset()), expand)
+	buf, err := r.appendSelected(ctx, p.open(count, r.apiRoot+"/"+c.Name, query), caller, c, s, length, p.offset(), expand)
 	return append(buf, '}'), err
 }
 
@@ -78,8 +77,9 @@ func (c *Collection) from(s selection) string {
 	return ` FROM ` + c.table + ` x LEFT JOIN documents d ON d.id = x.document_id` + s.where()
 }
 
-func (r *Registry) appendSelected(ctx context.Context, buf []byte, caller Caller, c *Collection, s selection, limit string, expand expansion) ([]byte, error) {
+func (r *Registry) appendSelected(ctx context.Context, buf []byte, caller Caller, c *Collection, s selection, length, offset int64, expand expansion) ([]byte, error) {
 	order := ordering{{expression: "x.seq", descending: c.paged}}.clause()
+	limit := s.limit(length, offset)
 	rows := r.selectRows(ctx, `
 		SELECT `+relatedColumns+` FROM `+c.table+` x
 		WHERE x.seq = ANY (ARRAY (SELECT x.seq`+c.from(s)+order+limit+`))`+order, s)

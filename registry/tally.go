@@ -16,10 +16,11 @@ const (
 // block is the number of selected documents in a run of seq numbers.
 type block struct{ first, count int64 }
 
-// blocks returns, in order, the blocks of one width that hold any documents of s.
-func (r *Registry) blocks(ctx context.Context, s selection, width int64) ([]block, error) {
+// blocks returns, in order, the first so many blocks of one width that hold any documents of s.
+func (r *Registry) blocks(ctx context.Context, s selection, width, atMost int64) ([]block, error) {
 	s = s.and(`d.width = $`, width)
-	rows := r.selectRows(ctx, `SELECT d.first, sum(d.count) FROM tallies d`+s.where()+` GROUP BY 1 ORDER BY 1`, s)
+	limit := s.limit(atMost, 0)
+	rows := r.selectRows(ctx, `SELECT d.first, sum(d.count) FROM tallies d`+s.where()+` GROUP BY 1 ORDER BY 1`+limit, s)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (b block, err error) {
 		err = row.Scan(&b.first, &b.count)
 		return b, err
@@ -45,20 +46,20 @@ func seek(blocks []block, first, offset int64) (int64, int64) {
 }
 
 func (r *Registry) countTallies(ctx context.Context, s selection, offset int64) (window, error) {
-	wide, err := r.blocks(ctx, s, wideBlock)
+	wide, err := r.blocks(ctx, s, wideBlock, unlimited)
 	return window{selection: s, count: total(wide), skip: offset}, err
 }
 
 // seekInTallies is countTallies for a list in order of creation, whose window it moves up to the page.
 func (r *Registry) seekInTallies(ctx context.Context, s selection, offset int64) (window, error) {
-	wide, err := r.blocks(ctx, s, wideBlock)
+	wide, err := r.blocks(ctx, s, wideBlock, unlimited)
 	if err != nil {
 		return window{}, err
 	}
 	count := total(wide)
 	first, skip := seek(wide, 0, offset)
-	if near := skip < narrowBlock && len(s.conditions) == 0; !near && offset < count {
-		narrow, err := r.blocks(ctx, s.and(`d.first >= $ AND d.first < $`, first, first+wideBlock), narrowBlock)
+	if near := skip < narrowBlock && s.everything; !near && offset < count {
+		narrow, err := r.blocks(ctx, s.and(`d.first >= $ AND d.first < $`, first, first+wideBlock), narrowBlock, skip+1)
 		if err != nil {
 			return window{}, err
 		}
