@@ -9,9 +9,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 	"github.com/rs/cors"
-	tusd "github.com/tus/tusd/v2/pkg/handler"
 
 	"github.com/sluis-gateway/sluis/gateway/problem"
+	"github.com/sluis-gateway/sluis/registry"
 )
 
 var methods = []string{
@@ -43,7 +43,10 @@ func crossOrigin(origins []string) gin.HandlerFunc {
 	}
 }
 
-// interruptUploads gives requests that send bytes under root the cause by which tusd knows to save and stop.
+var errShutdown = registry.NewProblem(http.StatusServiceUnavailable, "shutting-down",
+	"This replica is shutting down. Ask for the offset and resume.")
+
+// interruptUploads makes requests that send bytes under root save and stop when the shutdown begins.
 func (g *Gateway) interruptUploads(root string) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		if c.Request.ContentLength == 0 || !strings.HasPrefix(c.Request.URL.Path, root) {
@@ -51,7 +54,7 @@ func (g *Gateway) interruptUploads(root string) gin.HandlerFunc {
 		}
 		ctx, cancel := context.WithCancelCause(c.Request.Context())
 		defer cancel(nil)
-		stop := context.AfterFunc(g.draining, func() { cancel(tusd.ErrServerShutdown) })
+		stop := context.AfterFunc(g.draining, func() { cancel(errShutdown) })
 		defer stop()
 		c.Request = c.Request.WithContext(ctx)
 		c.Next()

@@ -10,9 +10,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 	"github.com/stretchr/testify/require"
-	tusd "github.com/tus/tusd/v2/pkg/handler"
 
 	"github.com/sluis-gateway/sluis/gateway"
+	"github.com/sluis-gateway/sluis/registry"
 )
 
 const brief = 100 * time.Millisecond
@@ -107,7 +107,7 @@ func TestShutdownInterruptsUploadsAndWaitsForCalls(t *testing.T) {
 	await(t, entered)
 
 	e.stop()
-	require.ErrorIs(t, await(t, cause), tusd.ErrServerShutdown)
+	require.Equal(t, http.StatusServiceUnavailable, registry.AsProblem(await(t, cause)).Status)
 	send(t, call, "cd")
 	require.Contains(t, readAll(t, call), "got abcd <nil>")
 }

@@ -76,18 +76,13 @@ func (a *application) open(ctx context.Context) (err error) {
 	return nil
 }
 
-// workJobs works jobs until ctx ends.
-func (a *application) workJobs(ctx context.Context) error {
-	if err := a.registry.Start(ctx); err != nil {
-		return fmt.Errorf("start jobs: %w", err)
-	}
-	<-ctx.Done()
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.config.ShutdownTimeout)
+// stopJobs gives the running jobs time to end.
+func (a *application) stopJobs() {
+	patience, cancel := context.WithTimeout(context.Background(), a.config.ShutdownTimeout)
 	defer cancel()
 	if err := a.registry.Stop(patience); err != nil {
 		a.log.Warn("leaving unfinished jobs to another replica", "error", err)
 	}
-	return nil
 }
 
 func (a *application) close() {

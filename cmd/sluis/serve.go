@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"runtime/debug"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -50,6 +51,13 @@ func serve(ctx context.Context, cfg config.Config, ready func() error) error {
 		return err
 	}
 
+	// The last step that needs the database: a replica that listens outlives any outage.
+	if err := app.registry.Start(ctx); err != nil {
+		return fmt.Errorf("start jobs: %w", err)
+	}
+	stopJobs := sync.OnceFunc(app.stopJobs)
+	defer stopJobs()
+
 	// Not before the migrations: a proxy moves on from a closed port, but waits at a silent one.
 	listener, err := net.Listen("tcp", string(cfg.Listen))
 	if err != nil {
@@ -58,6 +66,7 @@ func serve(ctx context.Context, cfg config.Config, ready func() error) error {
 	defer listener.Close()
 
 	running, ctx := errgroup.WithContext(ctx)
+	context.AfterFunc(ctx, stopJobs)
 	if cfg.MetricsListen != "" {
 		private, err := net.Listen("tcp", string(cfg.MetricsListen))
 		if err != nil {
@@ -66,7 +75,6 @@ func serve(ctx context.Context, cfg config.Config, ready func() error) error {
 		running.Go(func() error { return app.telemetry.Serve(ctx, private) })
 	}
 	running.Go(func() error { return edge.Serve(ctx, listener) })
-	running.Go(func() error { return app.workJobs(ctx) })
 	running.Go(func() error {
 		app.registry.SweepEvery(ctx, cfg.SweepInterval)
 		return nil
