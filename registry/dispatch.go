@@ -7,12 +7,13 @@ import (
 
 // Dispatches are the verzendingen.
 var Dispatches = &Collection{
-	Name: "verzendingen", Editable: true, resource: "verzending", announced: true, paged: true,
+	Name: "verzendingen", Editable: true, resource: "verzending", announced: true, facet: dispatchFacet(""),
 	table: "dispatches", columns: []string{"party", "role"},
-	blank: func() details { return new(Dispatch) },
+	blank:  func() details { return new(Dispatch) },
+	settle: settleFacets,
 	filters: []filter{
 		ofDocument,
-		{name: "aardRelatie", read: asChoice(DispatchRoles...), condition: `x.role = $`},
+		{name: "aardRelatie", read: asChoice(DispatchRoles...), condition: `x.role = $`, facet: dispatchFacet},
 		{name: "betrokkene", read: asURL, condition: `x.party = $`},
 	},
 }

@@ -70,6 +70,8 @@ type filter struct {
 	condition string
 	// tallied says that the condition holds on tallies just as well as on documents.
 	tallied bool
+	// facet, if set, names the tallies that count what an operand matches, or returns "" if there are none.
+	facet func(operand any) string
 }
 
 // operand reads a filter's value. It reports false if there is none to filter by.
@@ -163,28 +165,47 @@ type selection struct {
 	conditions []string
 	args       []any
 	everything bool // no filter or grant narrows it
-	untallied  bool // some condition does not hold on tallies
+}
+
+// criteria are a selection and, where tallies can count it, the way to do so.
+type criteria struct {
+	selection
+	tallies *selection
+	facet   string
 }
 
 // readFilters selects what the form's filters ask for, within what the caller may read.
-func (r *Registry) readFilters(f *form, filters []filter, caller Caller) selection {
-	s := readableBy(caller)
+func (r *Registry) readFilters(f *form, filters []filter, caller Caller) criteria {
+	c := criteria{selection: readableBy(caller), tallies: new(readableBy(caller))}
 	for _, filter := range filters {
 		if !f.has(filter.name) {
 			continue
 		}
 		if value, ok := filter.read(r, f, filter.name); ok {
-			s = s.and(filter.condition, value)
-			s.untallied = s.untallied || !filter.tallied
+			c.narrow(filter, value)
 		}
 	}
-	s.everything = len(s.conditions) == 0
-	return s
+	return c
+}
+
+func (c *criteria) narrow(by filter, operand any) {
+	c.selection = c.and(by.condition, operand)
+	c.everything = false
+	switch {
+	case c.tallies == nil:
+	case by.tallied:
+		*c.tallies = c.tallies.and(by.condition, operand)
+		c.tallies.everything = false
+	case by.facet != nil && c.facet == "" && by.facet(operand) != "":
+		c.facet = by.facet(operand)
+	default:
+		c.tallies = nil
+	}
 }
 
 // readableBy selects the documents d that Document.authorise lets the caller read.
 func readableBy(caller Caller) selection {
-	var s selection
+	s := selection{everything: caller.All && !caller.OnlyPublishable}
 	if caller.OnlyPublishable {
 		s = s.and(`d.publishable`)
 	}

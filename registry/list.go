@@ -22,14 +22,14 @@ const (
 var documentFilters = []filter{
 	{name: "identificatie", read: asText, condition: `d.identification = $`},
 	{name: "bronorganisatie", read: asText, condition: `d.organisation = $`, tallied: true},
-	{name: "trefwoorden", read: asList, condition: `d.keywords ?& $`},
+	{name: "trefwoorden", read: asList, condition: `d.keywords ?& $`, facet: keywordFacet},
 	{name: "objectinformatieobjecten_object", read: asURL, condition: relatedToObject},
-	{name: "objectinformatieobjecten_objectType", read: asChoice(ObjectTypes...), condition: relatedToType},
+	{name: "objectinformatieobjecten_objectType", read: asChoice(ObjectTypes...), condition: relatedToType, facet: objectFacet},
 
 	// Open Zaak's additions, on which clients have come to rely.
 	{name: "objectinformatieobjecten__object", read: asURL, condition: relatedToObject},
-	{name: "objectinformatieobjecten__objectType", read: asChoice(ObjectTypes...), condition: relatedToType},
-	{name: "trefwoorden__overlap", read: asList, condition: `d.keywords ?| $`},
+	{name: "objectinformatieobjecten__objectType", read: asChoice(ObjectTypes...), condition: relatedToType, facet: objectFacet},
+	{name: "trefwoorden__overlap", read: asList, condition: `d.keywords ?| $`, facet: keywordFacet},
 	{name: "titel", read: asSubstring, condition: `d.title ILIKE $`},
 	{name: "auteur", read: asSubstring, condition: `d.author ILIKE $`},
 	{name: "beschrijving", read: asSubstring, condition: `d.description ILIKE $`},
@@ -66,9 +66,9 @@ func (r *Registry) SearchDocuments(ctx context.Context, caller Caller, query url
 	maps.Copy(f.input, body)
 
 	ids := readIDs(f, "uuid__in")
-	s := r.readFilters(f, documentFilters, caller).and(amongIDs, ids)
-	s.everything, s.untallied = false, true
-	return r.documentPage(ctx, caller, f, s, "/"+documentsName+"/_zoek", query)
+	c := r.readFilters(f, documentFilters, caller)
+	c.narrow(filter{condition: amongIDs}, ids)
+	return r.documentPage(ctx, caller, f, c, "/"+documentsName+"/_zoek", query)
 }
 
 func readIDs(f *form, name string) []string {
@@ -87,12 +87,12 @@ func readIDs(f *form, name string) []string {
 	return ids
 }
 
-func (r *Registry) documentPage(ctx context.Context, caller Caller, f *form, s selection, path string, query url.Values) ([]byte, error) {
+func (r *Registry) documentPage(ctx context.Context, caller Caller, f *form, c criteria, path string, query url.Values) ([]byte, error) {
 	order, expand, p := readOrdering(f), readExpansion(f, documentField), readPage(f)
 	if err := f.err(); err != nil {
 		return nil, err
 	}
-	count, documents, err := r.findPage(ctx, s, order, p)
+	count, documents, err := r.findPage(ctx, c, order, p)
 	if err != nil {
 		return nil, err
 	}
@@ -108,19 +108,20 @@ func (r *Registry) documentPage(ctx context.Context, caller Caller, f *form, s s
 const fewMatches = 2000
 
 // findPage counts the selected documents and returns one page of them, in three statements at most.
-func (r *Registry) findPage(ctx context.Context, s selection, order ordering, p page) (int64, []Document, error) {
+func (r *Registry) findPage(ctx context.Context, c criteria, order ordering, p page) (int64, []Document, error) {
 	var (
 		w   window
 		err error
 	)
-	byBlock := !s.untallied && order.byCreation()
+	byBlock := c.tallies != nil && order.byCreation()
 	switch {
 	case byBlock:
-		w, err = r.seekInTallies(ctx, s, p.offset())
-	case s.untallied:
-		w, err = r.countDocuments(ctx, s, p.offset())
+		w, err = r.seekInTallies(ctx, c, p.offset())
+	case c.tallies != nil:
+		w = window{selection: c.selection, skip: p.offset()}
+		w.count, err = r.countTallies(ctx, c)
 	default:
-		w, err = r.countTallies(ctx, s, p.offset())
+		w, err = r.countDocuments(ctx, c.selection, p.offset())
 	}
 	if err != nil {
 		return 0, nil, err
@@ -131,7 +132,7 @@ func (r *Registry) findPage(ctx context.Context, s selection, order ordering, p 
 	}
 
 	source, walk := `documents d`+w.where(), order
-	if !byBlock && w.count <= fewMatches {
+	if atPage := byBlock && c.facet == ""; !atPage && w.count <= fewMatches {
 		source = `(SELECT * FROM ` + source + ` OFFSET 0) d`
 	}
 	if after := w.count - w.skip - length; !byBlock && after < w.skip {

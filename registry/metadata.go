@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/sluis-gateway/sluis/registry/remote"
@@ -65,7 +66,10 @@ var (
 	}()
 )
 
-const maxFileName = 255
+const (
+	maxFileName = 255
+	maxKeywords = 1000 // each is tallied
+)
 
 // encode returns the form in which metadata is both stored and sent.
 func (m Metadata) encode() []byte {
@@ -127,7 +131,9 @@ func (m *Metadata) read(f *form, hasUsageRights bool) {
 		f.date("datum", &i.Date, required)
 	})
 	readType(f, &m.Type)
-	f.texts("trefwoorden", &m.Keywords, optional, unlimited)
+	if f.texts("trefwoorden", &m.Keywords, optional, unlimited) && len(m.Keywords) > maxKeywords {
+		f.fail("trefwoorden", "max_length", "A document may have at most "+strconv.Itoa(maxKeywords)+" trefwoorden.")
+	}
 }
 
 func readType(f *form, dst *string) bool { return f.url("informatieobjecttype", dst, required, 200) }

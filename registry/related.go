@@ -22,8 +22,9 @@ type Collection struct {
 
 	resource  string // in audit entries and notifications
 	announced bool
-	paged     bool // the standard has the other lists come whole
-	filters   []filter
+	// facet names the tallies that count the collection. Only a collection with pages has one.
+	facet   string
+	filters []filter
 
 	table   string
 	columns []string // hold details.values, for the filters
@@ -31,7 +32,7 @@ type Collection struct {
 
 	// confirm, if set, may refuse a create or a delete after asking another API.
 	confirm func(r *Registry, ctx context.Context, x *related, details details, action string) error
-	// settle, if set, brings the document in line after a create or a delete.
+	// settle brings the document in line after a change.
 	settle func(ctx context.Context, tx pgx.Tx, d *record) error
 }
 
@@ -246,10 +247,8 @@ func (r *Registry) changeRelated(ctx context.Context, caller Caller, scope Scope
 func (r *Registry) recordChange(ctx context.Context, tx pgx.Tx, caller Caller, d *record, action string, about details, before, after *related) error {
 	x := cmp.Or(after, before)
 	c := x.collection
-	if c.settle != nil && (before == nil || after == nil) {
-		if err := c.settle(ctx, tx, d); err != nil {
-			return err
-		}
+	if err := c.settle(ctx, tx, d); err != nil {
+		return err
 	}
 	entry := auditEntry{
 		document: d.ID, action: action, resource: c.resource, url: r.relatedURL(x),

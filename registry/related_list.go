@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -19,9 +20,11 @@ var (
 		fmt.Sprintf("This list has no pages, and over %d results. Narrow it with a filter, such as informatieobject.", maxUnpaged))
 )
 
+func (c *Collection) paged() bool { return c.facet != "" }
+
 // Params returns the query parameters of the collection's list.
 func (c *Collection) Params() []string {
-	if c.paged {
+	if c.paged() {
 		return paramNames(c.filters, "expand", "page", "pageSize")
 	}
 	return paramNames(c.filters, "expand")
@@ -52,15 +55,15 @@ func (r *Registry) ListRelated(ctx context.Context, caller Caller, c *Collection
 		return nil, err
 	}
 	f := queryForm(query)
-	s, expand, p := r.readFilters(f, c.filters, caller), readExpansion(f, relatedRoot), readPage(f)
+	wanted, expand, p := r.readFilters(f, c.filters, caller), readExpansion(f, relatedRoot), readPage(f)
 	if err := f.err(); err != nil {
 		return nil, err
 	}
-	if !c.paged {
-		return r.appendSelected(ctx, nil, caller, c, s, maxUnpaged+1, 0, expand)
+	if !c.paged() {
+		return r.appendSelected(ctx, nil, caller, c, wanted.selection, maxUnpaged+1, 0, expand)
 	}
 
-	count, err := pgx.CollectOneRow(r.selectRows(ctx, `SELECT count(*)`+c.from(s), s), pgx.RowTo[int64])
+	count, err := r.countRelated(ctx, c, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -68,8 +71,16 @@ func (r *Registry) ListRelated(ctx context.Context, caller Caller, c *Collection
 	if err != nil {
 		return nil, err
 	}
-	buf, err := r.appendSelected(ctx, p.open(count, r.apiRoot+"/"+c.Name, query), caller, c, s, length, p.offset(), expand)
+	buf, err := r.appendSelected(ctx, p.open(count, r.apiRoot+"/"+c.Name, query), caller, c, wanted.selection, length, p.offset(), expand)
 	return append(buf, '}'), err
+}
+
+func (r *Registry) countRelated(ctx context.Context, c *Collection, wanted criteria) (int64, error) {
+	if wanted.tallies != nil {
+		wanted.facet = cmp.Or(wanted.facet, c.facet)
+		return r.countTallies(ctx, wanted)
+	}
+	return pgx.CollectOneRow(r.selectRows(ctx, `SELECT count(*)`+c.from(wanted.selection), wanted.selection), pgx.RowTo[int64])
 }
 
 // from joins on the left, which lets PostgreSQL drop the join for a caller that may read everything.
@@ -78,7 +89,7 @@ func (c *Collection) from(s selection) string {
 }
 
 func (r *Registry) appendSelected(ctx context.Context, buf []byte, caller Caller, c *Collection, s selection, length, offset int64, expand expansion) ([]byte, error) {
-	order := ordering{{expression: "x.seq", descending: c.paged}}.clause()
+	order := ordering{{expression: "x.seq", descending: c.paged()}}.clause()
 	limit := s.limit(length, offset)
 	rows := r.selectRows(ctx, `
 		SELECT `+relatedColumns+` FROM `+c.table+` x

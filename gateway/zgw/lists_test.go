@@ -58,6 +58,7 @@ func TestFiltersAndOrdering(t *testing.T) {
 	})
 	s.relate(t, a.URL, zaak, "zaak")
 	s.relate(t, b.URL, zaak, "zaak")
+	s.relate(t, b.URL, s.peers.Zaak(), "zaak")
 	s.relate(t, b.URL, besluit, "besluit")
 
 	for query, want := range map[string]string{
@@ -120,6 +121,17 @@ func TestFiltersAndOrdering(t *testing.T) {
 	} {
 		s.do(t, "GET", documentsURL+"?"+query, nil).invalid(t, want)
 	}
+}
+
+func TestKeywordsOfAnyLengthAreFound(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	keywords := []string{strings.Repeat("é", 100), strings.Repeat("é", 101), "dubbel", "dubbel"}
+	s.create(t, object{"identificatie": "a", "trefwoorden": keywords})
+	for _, keyword := range keywords {
+		require.Equal(t, "a", s.list(t, "trefwoorden="+url.QueryEscape(keyword)))
+	}
+	s.do(t, "POST", documentsURL, s.members(object{"trefwoorden": slices.Repeat([]string{"a"}, 1001)})).invalid(t, "trefwoorden max_length")
 }
 
 func TestListsShowTheCurrentVersionAsGetDoes(t *testing.T) {

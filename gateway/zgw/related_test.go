@@ -262,8 +262,10 @@ func TestARelationMirrorsTheLinkAtItsSource(t *testing.T) {
 		s.peers.Unlink(target, d)
 		s.do(t, "POST", relationsURL, body).invalid(t, "nonFieldErrors unique")
 
+		require.NotEmpty(t, s.list(t, "objectinformatieobjecten_objectType="+objectType))
 		s.peers.Remove(target)
 		s.do(t, "DELETE", created, nil).is(t, http.StatusNoContent)
+		require.Empty(t, s.list(t, "objectinformatieobjecten_objectType="+objectType))
 		s.do(t, "DELETE", d, nil).is(t, http.StatusNoContent)
 	}
 }
@@ -391,5 +393,10 @@ func TestDispatchesArePagedNewestFirst(t *testing.T) {
 		Count: 3, Previous: new(dispatchesURL + "?page=1&pageSize=2"), Results: []registry.RelatedJSON{{URL: sent[0], Document: d}},
 	}, decode[page](t, s.do(t, "GET", *first.Next, nil)))
 	s.do(t, "GET", dispatchesURL+"?page=2", nil).is(t, http.StatusNotFound)
+
+	s.do(t, "PATCH", sent[0], object{"aardRelatie": "geadresseerde"}).is(t, http.StatusOK)
+	s.do(t, "DELETE", sent[2], nil).is(t, http.StatusNoContent)
+	require.Empty(t, s.urls(t, dispatchesURL+"?aardRelatie=afzender"))
+	require.Equal(t, []string{sent[1], sent[0]}, s.urls(t, dispatchesURL+"?aardRelatie=geadresseerde"))
 	s.do(t, "GET", dispatchesURL+"?aardRelatie=bode", nil).invalid(t, "aardRelatie invalid_choice")
 }

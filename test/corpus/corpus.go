@@ -60,8 +60,9 @@ func Seed(t testing.TB, pool *pgxpool.Pool, publicURL string, n int) {
 		require.NoError(t, err)
 	}
 	exec(`
-		INSERT INTO documents (id, creator, version, registered_at, content, size, lock, fields)
+		INSERT INTO documents (id, creator, version, registered_at, content, size, lock, related, fields)
 		SELECT gen_random_uuid(), 'corpus', 1, now(), 0, dice % 5000000, CASE WHEN rare = 1 THEN md5(i::text) ELSE '' END,
+			'{"object:zaak": 1}' || CASE i % 10 WHEN 0 THEN '{"dispatch:": 1, "dispatch:geadresseerde": 1}'::jsonb ELSE '{}' END,
 			format($1, i, CASE WHEN rare = 2 THEN $3 ELSE $4 END, date '2016-01-01' + (3652::bigint * i / $2)::int,
 				CASE WHEN rare = 3 THEN $5 ELSE (ARRAY[$6, 'bezwaar', 'subsidie', 'handhaving', 'raadsbesluit'])[1 + dice % 5] END,
 				left(md5(i::text), 8), (ARRAY['openbaar', 'intern', 'zaakvertrouwelijk', 'zaakvertrouwelijk', 'geheim'])[1 + dice / 7 % 5],

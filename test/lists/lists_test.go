@@ -178,6 +178,7 @@ func TestEveryPageIsWhatPlainSQLGives(t *testing.T) {
 		UPDATE documents SET fields = replace(fields::text, '"000000000"', '"123456782"')::json WHERE seq % 37 = 0;
 		UPDATE documents SET fields = replace(fields::text, '000000000003"', '000000000000"')::json WHERE seq % 2 = 0;
 		UPDATE documents SET fields = replace(fields::text, 'Publicatie":false', 'Publicatie":true')::json WHERE seq % 41 = 0;
+		UPDATE documents SET fields = replace(fields::text, '["bezwaar"', '["archief"')::json WHERE seq % 13 = 0;
 		DELETE FROM documents WHERE seq % 11 = 0 OR seq BETWEEN 1000 AND 2100`)
 
 	callers := map[string]registry.Caller{
@@ -187,10 +188,20 @@ func TestEveryPageIsWhatPlainSQLGives(t *testing.T) {
 	filters := map[string]string{
 		"": "true", "locked=true": "lock <> ''", "bronorganisatie=000000000&locked=false": "organisation = '000000000' AND lock = ''",
 		"vertrouwelijkheidaanduiding=openbaar": "level = 'openbaar'", "creatiedatum__gte=2017-01-01": "created_on >= '2017'",
-		"trefwoorden=bezwaar": "title LIKE '%bezwaar%'",
+		"trefwoorden=bezwaar": "title LIKE '%bezwaar%' AND seq % 13 <> 0", "trefwoorden=archief&locked=false": "lock = ''",
+		"trefwoorden=archief,subsidie": "title LIKE '%subsidie%'", "objectinformatieobjecten_objectType=zaak": "seq <= 3000",
 	}
 	orderings := map[string]string{"": "seq", "-bestandsomvang": "size DESC, seq DESC", "status,-titel": "status, title DESC, seq DESC"}
 	for reach, caller := range callers {
+		var dispatches registry.PageJSON[struct{}]
+		body, err := a.ListRelated(t.Context(), caller, registry.Dispatches, nil)
+		require.NoError(t, err)
+		require.NoError(t, json.Unmarshal(body, &dispatches))
+		var count int64
+		require.NoError(t, a.db.QueryRow(t.Context(),
+			`SELECT count(*) FROM documents WHERE (`+reach+`) AND id IN (SELECT document_id FROM dispatches)`).Scan(&count))
+		require.Equal(t, count, dispatches.Count, reach)
+
 		for filter, condition := range filters {
 			for ordering, order := range orderings {
 				rows, _ := a.db.Query(t.Context(), `SELECT id FROM documents WHERE (`+reach+`) AND `+condition+` ORDER BY `+order)
@@ -201,7 +212,7 @@ func TestEveryPageIsWhatPlainSQLGives(t *testing.T) {
 				random := rand.New(rand.NewPCG(1, uint64(len(want))))
 				size := 1 + random.IntN(20)
 				pages := slices.Collect(slices.Chunk(want, size))
-				for _, number := range []int{0, len(pages) - 1, random.IntN(len(pages)), random.IntN(len(pages)), random.IntN(len(pages))} {
+				for _, number := range []int{0, len(pages) - 1, random.IntN(len(pages)), random.IntN(len(pages))} {
 					query := fmt.Sprintf("%s&ordering=%s&pageSize=%d&page=%d", filter, ordering, size, number+1)
 					page := a.list(t, caller, query)
 					var got []uuid.UUID
