@@ -1,7 +1,10 @@
 package bench
 
 import (
+	"fmt"
 	"io"
+	"net/http"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -9,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -32,7 +36,20 @@ func startGateway(b *testing.B, options rig.Options) (*rig.Rig, process) {
 	scratch := newScratch(b)
 	options.Env = append(options.Env, "TMPDIR="+scratch)
 	r := rig.Start(b, options)
+	if *profiles != "" {
+		go profile(r)
+	}
 	return r, process{r.Replicas[0].PID(), scratch}
+}
+
+// profile saves a CPU profile of each second, until the gateway stops. `go tool pprof` merges them.
+func profile(r *rig.Rig) {
+	for {
+		answer, err := r.Bearer("").Try(background, http.MethodGet, r.Replicas[0].PrivateURL+"/debug/pprof/profile?seconds=1", nil)
+		if err != nil || os.WriteFile(filepath.Join(*profiles, fmt.Sprint(time.Now().UnixNano(), ".pprof")), answer.Body, 0o600) != nil {
+			return
+		}
+	}
 }
 
 func startSluis(b *testing.B, options rig.Options) contender {

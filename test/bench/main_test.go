@@ -29,7 +29,10 @@ const (
 	connectionCap = 85 * MB
 )
 
-var rounds = flag.Int("rounds", 3, "timed runs of each contender")
+var (
+	rounds   = flag.Int("rounds", 3, "timed runs of each contender")
+	profiles = flag.String("profiles", "", "folder for CPU profiles of the gateway")
+)
 
 func TestMain(m *testing.M) { rig.Main(m, services.InMemory, services.Durable) }
 
