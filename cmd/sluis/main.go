@@ -19,6 +19,9 @@ type commands struct {
 	Dev   devCommand   `cmd:"" help:"Serve on this machine, with a private database and no settings."`
 	Token tokenCommand `cmd:"" help:"Print a client token, for curl and the console."`
 
+	Doctor doctorCommand `cmd:"" help:"Test database, bucket, remote APIs and the proxy in front, and say what to change."`
+	Verify verifyCommand `cmd:"" help:"Read every file back and list missing, altered and unreferenced objects. Exits with 2 for a lost file, 3 for another mismatch."`
+
 	Version kong.VersionFlag `help:"Print the version."`
 }
 

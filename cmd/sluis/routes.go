@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluis-gateway/sluis/gateway"
 	"github.com/sluis-gateway/sluis/gateway/api"
+	"github.com/sluis-gateway/sluis/gateway/probe"
 	"github.com/sluis-gateway/sluis/gateway/tus"
 	"github.com/sluis-gateway/sluis/gateway/zgw"
 	"github.com/sluis-gateway/sluis/registry"
@@ -43,6 +44,7 @@ func (a *application) gateway() (*gateway.Gateway, error) {
 		PublicURL: string(a.config.PublicURL), Registry: a.registry, Stages: a.stages, Auth: a.auth, Remote: a.remote,
 		Signer: a.signer(),
 	})
+	probe.Mount(edge.Routes, string(a.config.PublicURL), a.auth, a.bucket)
 	return edge, tus.Mount(edge.Routes, string(a.config.PublicURL), a.auth, a.registry, a.stages)
 }
 

@@ -81,10 +81,13 @@ func Bytes(data []byte) Body {
 	}
 }
 
+// pingPrefix holds no objects, so listing it is cheap.
+const pingPrefix = "sluis/ping/"
+
 // Ping tells whether the bucket exists and answers. Stat will not do for that:
 // S3 gives it the same answer for a missing bucket as for a missing object.
 func Ping(ctx context.Context, b Bucket) error {
-	for _, err := range b.List(ctx, "ping/", "") {
+	for _, err := range b.List(ctx, pingPrefix, "") {
 		return err
 	}
 	return nil

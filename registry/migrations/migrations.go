@@ -4,7 +4,6 @@ package migrations
 import (
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -46,14 +45,34 @@ func Up(ctx context.Context, pool *pgxpool.Pool) error {
 		return fmt.Errorf("migrate job tables: %w", err)
 	}
 
-	schema, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(pool), files)
+	schema, err := openSchema(pool)
 	if err != nil {
-		return fmt.Errorf("load migrations: %w", err)
+		return err
 	}
+	defer schema.Close()
 	if _, err := schema.Up(ctx); err != nil {
-		return errors.Join(fmt.Errorf("migrate: %w", err), schema.Close())
+		return fmt.Errorf("migrate: %w", err)
 	}
-	return schema.Close()
+	return nil
+}
+
+// Pending tells whether the database lacks any of our migrations. It changes nothing.
+func Pending(ctx context.Context, pool *pgxpool.Pool) (bool, error) {
+	// goose would make its table if there were none.
+	var empty bool
+	if err := pool.QueryRow(ctx, `SELECT to_regclass($1) IS NULL`, goose.DefaultTablename).Scan(&empty); err != nil || empty {
+		return empty, err
+	}
+	schema, err := openSchema(pool)
+	if err != nil {
+		return false, err
+	}
+	defer schema.Close()
+	return schema.HasPending(ctx)
+}
+
+func openSchema(pool *pgxpool.Pool) (*goose.Provider, error) {
+	return goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(pool), files)
 }
 
 // lock leaves conn in a transaction that holds the migration lock. It polls,
