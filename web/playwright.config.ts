@@ -17,6 +17,9 @@ export default defineConfig({
   use: {
     actionTimeout: 30_000,
     locale: "en-GB",
-    launchOptions: { executablePath: process.env.SLUIS_CHROMIUM },
+    launchOptions: {
+      executablePath: process.env.SLUIS_CHROMIUM,
+      args: [`--host-resolver-rules=${process.env.SLUIS_TEST_RESOLVER}`],
+    },
   },
 });

@@ -35,7 +35,9 @@ func Playwright(t testing.TB, r *rig.Rig, args ...string) *exec.Cmd {
 	chromium, err := exec.LookPath(cmp.Or(os.Getenv("SLUIS_CHROMIUM"), "chromium"))
 	require.NoError(t, err, "install Chromium, or name it in SLUIS_CHROMIUM")
 
-	control := httptest.NewServer(controls(t, r))
+	// Chromium's own offline mode leaves an upload's connection open, so it gets a cable that can be pulled.
+	cable := services.NewTCPProxy(t, r.Nginx.Address)
+	control := httptest.NewServer(controls(t, r, cable))
 	t.Cleanup(control.Close)
 	gateway, err := json.Marshal(map[string]string{"url": r.URL, "documentType": r.DocumentType, "control": control.URL})
 	require.NoError(t, err)
@@ -45,16 +47,22 @@ func Playwright(t testing.TB, r *rig.Rig, args ...string) *exec.Cmd {
 	cmd := exec.Command("node", append([]string{"node_modules/@playwright/test/cli.js", "test"}, args...)...)
 	cmd.Dir = filepath.Join(root, "web")
 	cmd.Env = append(os.Environ(),
-		"SLUIS_CHROMIUM="+chromium, "SLUIS_TEST_GATEWAY="+string(gateway), "SLUIS_TEST_OUTPUT="+t.TempDir())
+		"SLUIS_CHROMIUM="+chromium,
+		"SLUIS_TEST_GATEWAY="+string(gateway),
+		"SLUIS_TEST_OUTPUT="+t.TempDir(),
+		"SLUIS_TEST_RESOLVER=MAP "+r.Nginx.Address+" "+cable.Address,
+	)
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
 	return cmd
 }
 
 // controls lets the tests do what only the rig can.
-func controls(t testing.TB, r *rig.Rig) http.Handler {
+func controls(t testing.TB, r *rig.Rig, cable *services.TCPProxy) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /kill", func(http.ResponseWriter, *http.Request) { r.Replicas[0].Kill() })
 	mux.HandleFunc("POST /start", func(http.ResponseWriter, *http.Request) { r.Replicas[0].Start(t) })
+	mux.HandleFunc("POST /unplug", func(http.ResponseWriter, *http.Request) { cable.Down() })
+	mux.HandleFunc("POST /plug", func(http.ResponseWriter, *http.Request) { cable.Up() })
 	mux.HandleFunc("POST /token", func(w http.ResponseWriter, request *http.Request) {
 		ttl, err := time.ParseDuration(request.FormValue("ttl"))
 		if err != nil {

@@ -56,7 +56,7 @@ for (const entry of ["with-tus.js", "with-uppy.js"]) {
     const { doc, lock, link: watcher } = await admin.request();
     const issued: UploadToken[] = [];
     const site = await startSite(await bundleFromManual(entry), async () => {
-      const token = await admin.link(doc, lock, 2);
+      const token = await admin.link(doc, lock, network.patches.length === 0 ? 2 : 3600);
       issued.push(token);
       return token;
     });

@@ -156,6 +156,22 @@ test("an upload carries on after the gateway is killed and started", async ({ pa
   await admin.expectStored(doc, file.buffer);
 });
 
+test("a connection that hangs without an error is replaced", async ({ page, admin, network }) => {
+  const file = fileOf(1000);
+  const { doc, link } = await admin.request();
+  await page.clock.install();
+  await page.route("**/files/**", (route) =>
+    route.request().method() === "PATCH" && network.patches.length === 1 ? undefined : route.continue(),
+  );
+  await page.goto(link.page);
+  await pick(page, file);
+  await expect.poll(() => network.patches).toEqual([0]);
+
+  await page.clock.fastForward("00:46");
+  await expectReceipt(page, file);
+  await admin.expectStored(doc, file.buffer);
+});
+
 test("the same file goes to two documents", async ({ page, admin }) => {
   const file = fileOf(1000);
   for (const titel of ["First", "Second"]) {

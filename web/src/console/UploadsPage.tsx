@@ -71,7 +71,7 @@ function Upload({ upload, onForce }: { upload: OpenUpload; onForce: (id: string,
       <div class="main">
         {id && may("documenten.lezen") ? <a href={documentHref(id)}>{title}</a> : <strong>{title}</strong>}
         <p class="quiet">
-          {uploaderOf(upload)} · {upload.door}
+          {uploaderOf(upload)} · {text.doors[upload.door] ?? upload.door}
         </p>
       </div>
       <div class="transfer">

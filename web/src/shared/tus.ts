@@ -27,6 +27,7 @@ export class TusUpload {
     return new Promise((resolve, reject) => {
       let stall: number | undefined;
       let begunEarlier = false;
+      const listening = new AbortController();
 
       const upload = new Upload(file, {
         // Given both, tus-js-client would answer any failed HEAD by starting over.
@@ -66,18 +67,16 @@ export class TusUpload {
       }
       function stop() {
         clearTimeout(stall);
-        signal.removeEventListener("abort", onAbort);
+        listening.abort();
         void upload.abort();
       }
       function fail(reason: unknown) {
         stop();
         reject(reason);
       }
-      function onAbort() {
-        fail(signal.reason);
-      }
 
-      signal.addEventListener("abort", onAbort);
+      signal.addEventListener("abort", () => fail(signal.reason), { signal: listening.signal });
+      window.addEventListener("offline", () => fail(new Problem(0)), { signal: listening.signal });
       upload.start();
     });
   }

@@ -1,5 +1,5 @@
 import { test as base, expect, type Page } from "@playwright/test";
-import { Client, gateway } from "./gateway";
+import { Client, gateway, plugInBrowser } from "./gateway";
 import { Network } from "./network";
 
 export const test = base.extend<{ admin: Client; network: Network }>({
@@ -15,6 +15,7 @@ export const test = base.extend<{ admin: Client; network: Network }>({
       if (hostname !== new URL(gateway.url).hostname) faults.push(`request to ${hostname}`);
     });
     await use(page);
+    await plugInBrowser();
     expect(faults).toEqual([]);
   },
   // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.

@@ -16,6 +16,8 @@ async function control(path: string): Promise<string> {
   return response.text();
 }
 
+export const unplugBrowser = () => control("unplug");
+export const plugInBrowser = () => control("plug");
 export const killGateway = () => control("kill");
 export const startGateway = () => control("start");
 

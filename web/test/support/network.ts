@@ -1,4 +1,5 @@
 import { expect, type CDPSession, type Page } from "@playwright/test";
+import { plugInBrowser, unplugBrowser } from "./gateway";
 
 /** Slows or cuts a page's network, and records its tus requests. */
 export class Network {
@@ -38,6 +39,7 @@ export class Network {
   }
 
   private async emulate(offline: boolean, uploadThroughput: number): Promise<void> {
+    await (offline ? unplugBrowser() : plugInBrowser());
     const conditions = { offline, uploadThroughput, downloadThroughput: -1, latency: 0 };
     await this.session.send("Network.emulateNetworkConditions", conditions);
   }

@@ -98,6 +98,12 @@ export const en: typeof nl = {
   openUploadsExplained: "Uploads that have started and not finished. The list refreshes by itself.",
   noOpenUploads: "No uploads are open",
   noDocumentYet: "No document yet",
+  doors: {
+    tus: "tus",
+    partial: "tus, in parallel",
+    parts: "bestandsdelen",
+    staged: "staged",
+  },
   started: (moment) => `Started ${moment}`,
   expires: (moment) => `Expires ${moment}`,
 

@@ -100,6 +100,12 @@ export const nl = {
   openUploadsExplained: "Uploads die zijn begonnen en nog niet af zijn. De lijst ververst vanzelf.",
   noOpenUploads: "Er staan geen uploads open",
   noDocumentYet: "Nog zonder document",
+  doors: {
+    tus: "tus",
+    partial: "tus, parallel",
+    parts: "bestandsdelen",
+    staged: "klaargezet",
+  } as ByCode,
   started: (moment: string) => `Begonnen ${moment}`,
   expires: (moment: string) => `Verloopt ${moment}`,
 
