@@ -95,5 +95,10 @@ func Unsupported(want string) error {
 // Interrupter returns a function that makes a blocked read of the body fail.
 func Interrupter(c *gin.Context) func() {
 	control := http.NewResponseController(c.Writer)
-	return func() { _ = control.SetReadDeadline(time.Now()) } // fails only if reads do too
+	return func() {
+		// Past the end of the body, the deadline cancels the connection's context for good.
+		// A proxy that kept the connection would see every later request on it fail.
+		c.Header("Connection", "close")
+		_ = control.SetReadDeadline(time.Now()) // fails only if reads do too
+	}
 }
