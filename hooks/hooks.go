@@ -18,6 +18,7 @@ import (
 type Request struct {
 	Ticket   registry.Ticket
 	Metadata Metadata // of a POST
+	Concat   string   // its Upload-Concat header
 	Upload   registry.Upload
 	// Resumed is set when a POST led to an upload that existed already.
 	Resumed bool
@@ -31,7 +32,7 @@ func (p Policy) PreCreate(ctx context.Context, request *Request, info handler.Fi
 	metadata := request.Metadata
 	ticket, wish := request.Ticket, registry.UploadWish{
 		Size: info.Size, Partial: info.IsPartial, SHA256: metadata.SHA256,
-		Fingerprint: metadata.Fingerprint, File: metadata.File, Metadata: metadata.Echo,
+		Fingerprint: metadata.Fingerprint, File: metadata.File, Metadata: metadata.Echo, Concat: request.Concat,
 	}
 	if info.SizeIsDeferred {
 		wish.Size = stage.UnknownSize

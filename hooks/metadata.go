@@ -29,9 +29,10 @@ type Metadata struct {
 // a word, and with it, say, the digest that the client counts on.
 func ParseMetadata(header string) (Metadata, error) {
 	var (
-		m    Metadata
-		echo []string
-		seen = map[string]bool{}
+		m      Metadata
+		echo   []string
+		seen   = map[string]bool{}
+		values = map[string]string{}
 	)
 	if len(header) > MaxMetadata {
 		return m, invalid("max_length", "It may be %d bytes long at most.", MaxMetadata)
@@ -44,19 +45,24 @@ func ParseMetadata(header string) (Metadata, error) {
 		if strings.ContainsFunc(pair, func(r rune) bool { return r < ' ' || r > '~' }) {
 			return m, invalid("invalid", "It holds a character that is not printable ASCII.")
 		}
-		value, err := base64.StdEncoding.DecodeString(encoded)
+		value, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimSpace(encoded), "="))
 		if err != nil {
 			return m, invalid("invalid-base64", "The value of %q is not base64.", key)
 		}
-		key = strings.ToLower(key)
-		if seen[key] {
+		// Our own keys count in any case, so two spellings of one must agree.
+		name := strings.ToLower(key)
+		if other, twice := values[name]; seen[key] || twice && other != string(value) {
 			return m, invalid("invalid", "The key %q occurs twice.", key)
 		}
 		seen[key] = true
-		if err := m.set(key, string(value)); err != nil {
+		ours, err := m.set(name, string(value))
+		if err != nil {
 			return m, err
 		}
-		if key != "lock" {
+		if ours {
+			values[name] = string(value)
+		}
+		if name != "lock" {
 			echo = append(echo, pair)
 		}
 	}
@@ -64,7 +70,8 @@ func ParseMetadata(header string) (Metadata, error) {
 	return m, nil
 }
 
-func (m *Metadata) set(key, value string) (err error) {
+// set takes a value, and reports whether its key means anything to us.
+func (m *Metadata) set(key, value string) (ours bool, err error) {
 	var text *string
 	switch key {
 	case "document":
@@ -79,20 +86,20 @@ func (m *Metadata) set(key, value string) (err error) {
 		text = &m.File.Format
 	case "sha256":
 		m.SHA256, err = registry.ParseSHA256(key, value)
-		return err
+		return true, err
 	case "unlock":
 		if m.Unlock, err = strconv.ParseBool(strings.TrimSpace(value)); err != nil {
-			return registry.Invalid(key, "invalid", "It must be true or false.")
+			return true, registry.Invalid(key, "invalid", "It must be true or false.")
 		}
-		return nil
+		return true, nil
 	default:
-		return nil
+		return false, nil
 	}
 	if !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
-		return registry.Invalid(key, "invalid", "It must be UTF-8 text without NUL.")
+		return true, registry.Invalid(key, "invalid", "It must be UTF-8 text without NUL.")
 	}
 	*text = value
-	return nil
+	return true, nil
 }
 
 func invalid(code, format string, args ...any) error {

@@ -68,10 +68,11 @@ func (r *Registry) finishStalled(ctx context.Context) error {
 	group.SetLimit(parallelFinish)
 	for _, u := range stalled {
 		group.Go(func() error {
-			if _, err := r.finish(ctx, u); !errors.Is(err, stage.ErrBusy) && !errors.Is(err, stage.ErrGone) {
-				return err
+			_, err := r.finish(ctx, u)
+			if errors.Is(err, stage.ErrBusy) || errors.Is(err, stage.ErrGone) || errors.Is(err, stage.ErrDigest) {
+				return nil // in other hands, or ended for good
 			}
-			return nil
+			return err
 		})
 	}
 	return group.Wait()

@@ -4,10 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"net/http"
-	"net/url"
-	"path"
 	"strings"
 	"time"
 
@@ -43,36 +42,27 @@ var (
 
 // TicketFor reads a claim to a document, named by its UUID or URL, and its lock.
 func (r *Registry) TicketFor(caller Caller, document, lock string) (Ticket, error) {
-	f := newForm(nil, false)
-	t := Ticket{Caller: caller, LockTag: LockTag(lock)}
-	if document == "" {
-		f.fail("document", "required", "This field is required.")
-	} else if id, ok := r.documentID(document); ok {
-		t.Document = id
-	} else {
-		f.fail("document", "invalid", badDocument)
+	input := Input{}
+	for name, value := range map[string]string{"document": document, "lock": lock} {
+		if value != "" {
+			input[name], _ = json.Marshal(value) // a string cannot fail
+		}
 	}
-	if lock == "" {
-		f.fail("lock", "required", "This field is required.")
-	}
+	f := newForm(input, false)
+	t := r.readTicket(f, caller)
 	return t, f.err()
-}
-
-const badDocument = "This must be the UUID or the URL of a document."
-
-func (r *Registry) documentID(reference string) (uuid.UUID, bool) {
-	if u, err := url.Parse(reference); err == nil && strings.Contains(u.Path, "/enkelvoudiginformatieobjecten/") {
-		reference = path.Base(u.Path)
-	}
-	id, err := uuid.Parse(reference)
-	return id, err == nil
 }
 
 // readDocumentID reads the member document.
 func (r *Registry) readDocumentID(f *form) (id uuid.UUID) {
-	f.parsed("document", new(string), required, 1000, "invalid", badDocument, func(s string) (_ string, ok bool) {
-		id, ok = r.documentID(s)
-		return s, ok
+	const reason = "This must be the UUID or the URL of a document on this gateway."
+	f.parsed("document", new(string), required, 1000, "invalid", reason, func(s string) (_ string, ok bool) {
+		if id, ok = r.ParseDocumentURL(s); ok {
+			return s, true
+		}
+		var err error
+		id, err = uuid.Parse(s)
+		return s, err == nil
 	})
 	return id
 }
@@ -192,12 +182,15 @@ func (r *Registry) Receipt(ctx context.Context, t Ticket) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
+	if u != nil && !u.complete() && u.Err() != nil {
+		u = nil
+	}
 	receipt := Receipt{State: ReceiptWaiting, Title: d.meta.Title}
 	if d.outstanding {
 		receipt.Size = d.Size
 	}
 	switch {
-	case u == nil && d.checkTag(t.LockTag) != nil:
+	case u == nil && (d.checkTag(t.LockTag) != nil || d.overdue()):
 		return Receipt{State: ReceiptRevoked}, nil
 	case u == nil:
 		return receipt, nil
@@ -215,6 +208,9 @@ func (r *Registry) Receipt(ctx context.Context, t Ticket) (Receipt, error) {
 
 func (u Upload) receipt(receipt Receipt) Receipt {
 	receipt.State, receipt.Offset = ReceiptUploading, u.Stage.Offset
+	if u.Door == DoorStaged && u.Stage.Offset == 0 {
+		receipt.State = ReceiptWaiting
+	}
 	if u.complete() {
 		receipt.State, receipt.Size = ReceiptComplete, &u.Stage.Size
 		receipt.SHA256, receipt.FileName = u.Stage.SHA256, u.File.Name

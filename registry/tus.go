@@ -21,7 +21,8 @@ type UploadWish struct {
 	SHA256      []byte
 	Fingerprint string
 	File        FileLabel
-	Metadata    string
+	Metadata    string // and Concat: headers for HEAD to return
+	Concat      string
 	Partial     bool
 	Partials    []uuid.UUID
 }
@@ -42,9 +43,9 @@ func (r *Registry) OpenUpload(ctx context.Context, t Ticket, wish UploadWish) (u
 		if err != nil {
 			return err
 		}
-		if resumed = latest != nil && latest.answers(wish); resumed {
+		if resumed = latest != nil && latest.Err() == nil && latest.answers(wish); resumed {
 			u = *latest
-			return nil
+			return u.setUnlock(ctx, tx, t.Unlock)
 		}
 		if err := d.checkTag(t.LockTag); err != nil {
 			return err
@@ -55,19 +56,24 @@ func (r *Registry) OpenUpload(ctx context.Context, t Ticket, wish UploadWish) (u
 	return u, resumed, err
 }
 
-// latestUpload returns the uploader's last tus upload under the ticket's lock that
-// still speaks for the document, or nil.
+// latestUpload returns the uploader's last tus upload under the ticket's lock, or nil.
+// While that lock holds, a finished one counts only if no other content has come since.
 func (d *record) latestUpload(ctx context.Context, db stage.DB, t Ticket) (*Upload, error) {
-	u, err := findUpload(ctx, db, `
-		document_id = $1 AND lock_tag = $2 AND door = $3 AND state <> 'discarded'
-		ORDER BY stages.created_at DESC LIMIT 1`, d.ID, t.LockTag, DoorTus)
-	if u == nil || u.Err() != nil || u.Stage.Uploader != t.Caller.Uploader() {
-		return nil, err
+	return findUpload(ctx, db, `
+		document_id = $1 AND lock_tag = $2 AND door = $3 AND uploader = $4 AND state <> 'discarded'
+		AND (state <> 'attached' OR $5 OR object_key = (SELECT key FROM contents WHERE document_id = $1 AND version = $6))
+		ORDER BY stages.created_at DESC LIMIT 1`,
+		d.ID, t.LockTag, DoorTus, t.Caller.Uploader(), d.checkTag(t.LockTag) != nil, d.content)
+}
+
+// setUnlock lets the latest POST decide whether an unfinished upload unlocks its document.
+func (u *Upload) setUnlock(ctx context.Context, tx pgx.Tx, unlock bool) error {
+	if u.complete() || u.unlock == unlock {
+		return nil
 	}
-	if u.complete() && d.outstanding && d.checkTag(t.LockTag) == nil {
-		return nil, nil // other content has been announced since
-	}
-	return u, nil
+	u.unlock = unlock
+	_, err := tx.Exec(ctx, `UPDATE uploads SET unlock = $2 WHERE stage_id = $1`, u.Stage.ID, unlock)
+	return err
 }
 
 // answers tells whether the wish is for this very upload.
@@ -82,7 +88,7 @@ func (u Upload) answers(wish UploadWish) bool {
 
 func (r *Registry) openUpload(ctx context.Context, tx pgx.Tx, t Ticket, d *record, wish UploadWish) (Upload, error) {
 	u := Upload{
-		Door: DoorTus, Document: d.ID, File: wish.File, Metadata: wish.Metadata, Partials: wish.Partials,
+		Door: DoorTus, Document: d.ID, File: wish.File, Metadata: wish.Metadata, Concat: wish.Concat, Partials: wish.Partials,
 		lockTag: t.LockTag, unlock: t.Unlock, fingerprint: wish.Fingerprint,
 	}
 	intent, err := d.intent(t.Caller, wish.Size, wish.Partial)
@@ -116,10 +122,11 @@ func (r *Registry) openUpload(ctx context.Context, tx pgx.Tx, t Ticket, d *recor
 // intent describes a file, or a piece of one, that is to become the locked document's content.
 func (d *record) intent(caller Caller, size int64, piece bool) (stage.Intent, error) {
 	intent := stage.Intent{Organisation: d.meta.Organisation, Uploader: caller.Uploader(), Size: size}
+	if d.overdue() {
+		return intent, &stage.GoneError{Reason: stage.Expired}
+	}
 	if d.expiresAt != nil {
-		if intent.ExpiresAt = *d.expiresAt; time.Until(intent.ExpiresAt) <= 0 {
-			return intent, &stage.GoneError{Reason: stage.Expired}
-		}
+		intent.ExpiresAt = *d.expiresAt
 	}
 	if !d.outstanding {
 		return intent, nil
@@ -131,6 +138,9 @@ func (d *record) intent(caller Caller, size int64, piece bool) (stage.Intent, er
 	return intent, NewProblem(http.StatusBadRequest, "file-size",
 		fmt.Sprintf("The file has %d bytes, but %d were announced.", size, *d.Size))
 }
+
+// overdue tells whether the document's announcement has expired, and only the sweep has yet to unlock it.
+func (d *record) overdue() bool { return d.expiresAt != nil && time.Until(*d.expiresAt) <= 0 }
 
 // coversPartial tells whether the announcement's quota has room for one more partial.
 func (d *record) coversPartial(ctx context.Context, tx pgx.Tx, size int64) (covers bool, err error) {

@@ -19,6 +19,7 @@ type Upload struct {
 	Document uuid.UUID // uuid.Nil for a staged object that has none yet
 	File     FileLabel
 	Metadata string      // the tus header, without the lock ID
+	Concat   string      // the tus header
 	Partials []uuid.UUID // that it is joined from
 
 	lockTag     string
@@ -36,8 +37,8 @@ type Upload struct {
 }
 
 const (
-	uploadColumns = `door, document_id, file_name, file_format, metadata, partials, lock_tag, caller, unlock, fingerprint,
-		handle, device, uploads.organisation, parent_type`
+	uploadColumns = `door, document_id, file_name, file_format, metadata, concat, partials, lock_tag, caller, unlock,
+		fingerprint, handle, device, uploads.organisation, parent_type`
 
 	selectUploads = `
 		SELECT ` + uploadColumns + `, coalesce(d.type, parent_type), coalesce(d.level, 'openbaar'),
@@ -51,8 +52,8 @@ func scanUpload(row pgx.CollectableRow) (Upload, error) {
 		document *uuid.UUID
 	)
 	err := row.Scan(append([]any{
-		&u.Door, &document, &u.File.Name, &u.File.Format, &u.Metadata, &u.Partials, &u.lockTag, &u.caller, &u.unlock,
-		&u.fingerprint, &u.handle, &u.device, &u.organisation, &u.parentType,
+		&u.Door, &document, &u.File.Name, &u.File.Format, &u.Metadata, &u.Concat, &u.Partials, &u.lockTag, &u.caller,
+		&u.unlock, &u.fingerprint, &u.handle, &u.device, &u.organisation, &u.parentType,
 		&u.subject.Type, &u.subject.Level, &u.subject.Publishable, &u.title,
 	}, u.Stage.Fields()...)...)
 	if document != nil {
@@ -83,11 +84,11 @@ func (u *Upload) insert(ctx context.Context, tx pgx.Tx, caller Caller) error {
 		Application: caller.Application, AuditNote: clip(caller.AuditNote, unlimited),
 	}
 	_, err := tx.Exec(ctx, `
-		INSERT INTO uploads (stage_id, door, document_id, file_name, file_format, metadata, partials, lock_tag, caller, unlock,
-			fingerprint, handle, device, organisation, parent_type)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+		INSERT INTO uploads (stage_id, door, document_id, file_name, file_format, metadata, concat, partials, lock_tag, caller,
+			unlock, fingerprint, handle, device, organisation, parent_type)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
 		u.Stage.ID, u.Door, uuid.NullUUID{UUID: u.Document, Valid: u.Document != uuid.Nil}, u.File.Name, u.File.Format,
-		u.Metadata, u.Partials, u.lockTag, u.caller, u.unlock, u.fingerprint, u.handle, u.device, u.organisation, u.parentType)
+		u.Metadata, u.Concat, u.Partials, u.lockTag, u.caller, u.unlock, u.fingerprint, u.handle, u.device, u.organisation, u.parentType)
 	return err
 }
 
@@ -154,6 +155,7 @@ func (r *Registry) OpenUploads(ctx context.Context, caller Caller, document, bef
 	if before == uuid.Nil {
 		before = uuid.Max
 	}
+	const batch = 2 * UploadsPageSize
 	for {
 		// Bestandsdelen that are only on offer say nothing beside the upload that took another door.
 		uploads, err := findUploads(ctx, r.pool, `
@@ -161,9 +163,9 @@ func (r *Registry) OpenUploads(ctx context.Context, caller Caller, document, bef
 			AND NOT (door = 'parts' AND received = 0 AND EXISTS (
 				SELECT FROM uploads other JOIN stages s ON s.id = other.stage_id
 				WHERE other.document_id = d.id AND other.door <> 'parts' AND s.state IN ('open', 'sealing', 'sealed')))
-			ORDER BY stage_id DESC LIMIT $4`, before, document, uuid.Nil, 2*UploadsPageSize)
-		if err != nil || len(uploads) == 0 {
-			return page, false, err
+			ORDER BY stage_id DESC LIMIT $4`, before, document, uuid.Nil, batch)
+		if err != nil {
+			return nil, false, err
 		}
 		for _, u := range uploads {
 			readable := u.Document != uuid.Nil && u.subject.authorise(caller, ScopeRead) == nil
@@ -178,6 +180,9 @@ func (r *Registry) OpenUploads(ctx context.Context, caller Caller, document, bef
 				progress.Title = u.title
 			}
 			page = append(page, progress)
+		}
+		if len(uploads) < batch {
+			return page, false, nil
 		}
 	}
 }

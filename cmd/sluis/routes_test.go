@@ -47,9 +47,8 @@ var access = []struct {
 	{route: `OPTIONS /files.*`, public: true},
 	{route: `POST (/documenten)?/api/v1/callbacks`, admits: []string{callbackOnly}},
 	{route: `\w+ (/documenten)?/api/v1/.*`, admits: []string{clientToken}},
-	{route: `POST /files/?`, admits: []string{clientToken, uploadToken}},
 	{route: `PATCH /files/probe`}, // only a token that the doctor signs
-	{route: `\w+ /files/:id`, admits: []string{clientToken, uploadToken}},
+	{route: `\w+ /files(/|/:id)?`, admits: []string{clientToken, uploadToken}},
 	{route: `GET /gateway/v1/me`, admits: []string{clientToken, noGrant}},
 	{route: `GET /gateway/v1/upload-tokens/current`, admits: []string{uploadToken}},
 	{route: `\w+ /gateway/v1/(objects|downloads)/:link`}, // the credential goes in the path, and must be signed for that call

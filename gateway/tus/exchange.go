@@ -1,8 +1,12 @@
 package tus
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"log/slog"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -28,17 +32,23 @@ type exchange struct {
 	response recorder
 	body     *body
 	writer   *stage.Writer // while the upload's lease is held
+	declared *int64        // a length that counts once the body has passed its checksum
 	err      error         // the first failure of guard, hook or store
 	end      context.CancelFunc
 }
 
 type exchangeKey struct{}
 
+const methodOverride = "X-HTTP-Method-Override"
+
 func newExchange(c *gin.Context) *exchange {
 	x := &exchange{ctx: c.Request.Context(), response: recorder{header: http.Header{}}}
 	x.body = &body{source: c.Request.Body, length: c.Request.ContentLength, interrupt: request.Interrupter(c)}
 	detached, end := context.WithCancel(context.WithValue(context.Background(), exchangeKey{}, x))
 	x.request, x.end = c.Request.WithContext(detached), end
+	x.request.URL = &url.URL{Path: c.Param("id")}
+	x.request.Method = cmp.Or(strings.ToUpper(c.GetHeader(methodOverride)), c.Request.Method)
+	x.request.Header.Del(methodOverride)
 	return x
 }
 
@@ -73,13 +83,18 @@ func (x *exchange) respond(c *gin.Context) {
 	header, st := c.Writer.Header(), x.Upload.Stage
 	header.Set("Tus-Resumable", version)
 	header.Set("Cache-Control", "no-store")
-	if st.State == stage.Open {
+	if !st.ExpiresAt.IsZero() && x.Upload.Err() == nil {
 		header.Set("Upload-Expires", st.ExpiresAt.UTC().Format(http.TimeFormat))
 	}
 	if x.err != nil || x.response.status >= http.StatusBadRequest {
 		refusal := x.refusal()
-		if refusal.Status == http.StatusPreconditionFailed {
+		switch refusal.Status {
+		case http.StatusPreconditionFailed:
 			header.Set("Tus-Version", version)
+		case http.StatusMethodNotAllowed:
+			header.Set("Allow", methodsOf(x.request.URL.Path))
+		case http.StatusLocked:
+			header.Set("Retry-After", "1")
 		}
 		problem.Write(c, refusal)
 		return
@@ -93,9 +108,9 @@ func (x *exchange) respond(c *gin.Context) {
 		header.Set("Upload-Offset", strconv.FormatInt(st.Offset, 10))
 	case http.MethodHead:
 		header.Del("Content-Length") // tusd gives the upload's size
-		if x.Upload.Metadata != "" {
-			header.Set("Upload-Metadata", x.Upload.Metadata)
-		}
+		// Both as the client sent them. gin leaves out an empty one.
+		c.Header("Upload-Metadata", x.Upload.Metadata)
+		c.Header("Upload-Concat", x.Upload.Concat)
 	}
 	c.Status(x.response.status)
 }
@@ -105,8 +120,12 @@ func (x *exchange) refusal() *registry.Problem {
 		return x.response.problem()
 	}
 	refusal := *registry.AsProblem(x.err)
-	// After any other failure of HEAD, tus-js-client starts the file over.
-	if refusal.Code == "busy" || x.request.Method == http.MethodHead && refusal.Status >= http.StatusInternalServerError {
+	switch {
+	case errors.Is(x.err, stage.ErrBusy):
+		refusal.Status = http.StatusLocked
+	case x.request.Method == http.MethodHead && refusal.Status >= http.StatusInternalServerError:
+		// After any other failure of HEAD, tus-js-client starts the file over.
+		slog.WarnContext(x.ctx, "HEAD failed; the client is told to try again", "error", x.err)
 		refusal.Status = http.StatusLocked
 	}
 	return &refusal

@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 	"github.com/google/uuid"
@@ -20,30 +22,40 @@ import (
 
 const chunkType = "application/offset+octet-stream"
 
-// serve answers every request but OPTIONS. tusd has no hook for HEAD and PATCH,
-// and takes an upload's lock before it looks at the upload, so all checks of who
-// may do what come first.
+// methodsOf lists, in the form of an Allow header, what the endpoint or an upload takes.
+func methodsOf(id string) string {
+	if id == "" {
+		return "OPTIONS, POST"
+	}
+	return "OPTIONS, HEAD, PATCH, DELETE"
+}
+
+// serve answers every request. tusd has no hook for HEAD and PATCH, and takes an
+// upload's lock before it looks at the upload, so all checks of who may do what come first.
 func (s *server) serve(c *gin.Context) {
 	x := newExchange(c)
 	defer x.close()
-	if x.note(s.guard(x, c.Param("id"))) == nil {
+	if x.request.Method == http.MethodOptions {
+		s.describe(c)
+		return
+	}
+	if x.note(s.guard(x)) == nil {
 		s.tusd.ServeHTTP(&x.response, x.request)
 	}
 	x.respond(c)
 }
 
-func (s *server) guard(x *exchange, id string) (err error) {
-	r := x.request
-	r.URL = &url.URL{Path: id}
-	if override := r.Header.Get("X-HTTP-Method-Override"); override != "" {
-		r.Method = strings.ToUpper(override)
-		r.Header.Del("X-HTTP-Method-Override")
-	}
+func (s *server) guard(x *exchange) (err error) {
+	r, id := x.request, x.request.URL.Path
 	if x.Ticket, err = s.auth.Ticket(x.ctx, r); err != nil {
 		return err
 	}
 	if !x.Ticket.Caller.HasScope(registry.ScopeUpdate, registry.ScopeCreate) {
 		return registry.Forbidden("Uploading needs the scope documenten.bijwerken.")
+	}
+	if !slices.Contains(strings.Split(methodsOf(id), ", "), r.Method) {
+		return registry.NewProblem(http.StatusMethodNotAllowed, "method_not_allowed",
+			"The endpoint takes POST, and an upload takes HEAD, PATCH and DELETE.")
 	}
 	// A HEAD without the header is harmless, and what people type to look at an upload.
 	if sent := r.Header.Get("Tus-Resumable"); sent != version && (sent != "" || r.Method != http.MethodHead) {
@@ -52,19 +64,18 @@ func (s *server) guard(x *exchange, id string) (err error) {
 	if x.body.checksum, err = parseChecksum(r.Header.Get("Upload-Checksum")); err != nil {
 		return err
 	}
-
-	switch {
-	case id == "" && r.Method == http.MethodPost:
+	// tusd takes a length past the limit for malformed if it is declared late, or does not fit 64 bits.
+	if size, _ := strconv.ParseUint(r.Header.Get("Upload-Length"), 10, 63); int64(size) > s.stages.Config().MaxBytes {
+		return stage.ErrTooLarge
+	}
+	if r.Method == http.MethodPost {
 		return s.guardCreation(x)
-	case id == "" || r.Method != http.MethodHead && r.Method != http.MethodPatch && r.Method != http.MethodDelete:
-		return registry.NewProblem(http.StatusMethodNotAllowed, "method_not_allowed",
-			"The endpoint takes POST, and an upload takes HEAD, PATCH and DELETE.")
 	}
 	if x.Upload, err = s.find(x.ctx, x.Ticket, id); err != nil {
 		return err
 	}
 	if r.Method == http.MethodPatch {
-		return s.guardPatch(x)
+		return guardPatch(x)
 	}
 	return nil
 }
@@ -91,7 +102,8 @@ func (s *server) guardCreation(x *exchange) (err error) {
 			return stage.ErrTooLarge
 		}
 	}
-	if list, final := strings.CutPrefix(header.Get("Upload-Concat"), "final;"); final {
+	x.Concat = header.Get("Upload-Concat")
+	if list, final := strings.CutPrefix(x.Concat, "final;"); final {
 		return s.normalisePartials(header, strings.Fields(list))
 	}
 	return nil
@@ -105,7 +117,7 @@ func (s *server) normalisePartials(header http.Header, partials []string) error 
 	}
 	for i, partial := range partials {
 		parsed, err := url.Parse(partial)
-		if err != nil {
+		if err != nil || !utf8.ValidString(partial) {
 			return registry.Invalid("Upload-Concat", "invalid", "It must list the URLs of partial uploads.")
 		}
 		partials[i] = s.endpoint + url.PathEscape(path.Base(parsed.Path))
@@ -114,13 +126,25 @@ func (s *server) normalisePartials(header http.Header, partials []string) error 
 	return nil
 }
 
-func (s *server) guardPatch(x *exchange) error {
-	header := x.request.Header
-	// A client that defers the length repeats it when it retries its last request.
-	if size := x.Upload.Stage.Size; size != stage.UnknownSize && header.Get("Upload-Length") == strconv.FormatInt(size, 10) {
-		header.Del("Upload-Length")
+func guardPatch(x *exchange) error {
+	header, st := x.request.Header, x.Upload.Stage
+	if len(x.Upload.Partials) > 0 {
+		return registry.NewProblem(http.StatusForbidden, "modify-final", "An upload that is joined from partials takes no bytes.")
 	}
-	return requireChunk(header)
+	if err := requireChunk(header); err != nil || st.Size == stage.UnknownSize {
+		return err
+	}
+	// Once an upload is full, tusd says yes to any length and drops any body.
+	size := strconv.FormatInt(st.Size, 10)
+	if st.Offset == st.Size && header.Get("Upload-Offset") == size && x.request.ContentLength > 0 {
+		return stage.ErrTooLarge
+	}
+	// A client that defers the length repeats it when it retries its last request.
+	if length := header.Get("Upload-Length"); length != "" && length != size {
+		return registry.NewProblem(http.StatusBadRequest, "invalid-upload-length", "The length is "+size+", and cannot be changed.")
+	}
+	header.Del("Upload-Length")
+	return nil
 }
 
 func requireChunk(header http.Header) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 
 	"github.com/tus/tusd/v2/pkg/handler"
 
@@ -80,7 +81,7 @@ type upload struct {
 // GetInfo never shows the last byte before the finish is done, since a client
 // takes that for success.
 func (u upload) GetInfo(context.Context) (handler.FileInfo, error) {
-	if u.Stage.Offset == u.Stage.Size && u.x.request.Method != "DELETE" {
+	if u.Stage.Offset == u.Stage.Size && u.x.request.Method != http.MethodDelete {
 		u.x.releaseLease()
 		finished, err := u.registry.Finish(u.x.ctx, *u.Upload)
 		if err != nil {
@@ -88,14 +89,9 @@ func (u upload) GetInfo(context.Context) (handler.FileInfo, error) {
 		}
 		*u.Upload = finished
 	}
-	info := handler.FileInfo{
-		ID: u.Stage.ID.String(), Size: max(u.Stage.Size, 0), SizeIsDeferred: u.Stage.Size == stage.UnknownSize,
-		Offset: u.Stage.Offset, IsPartial: u.Door == registry.DoorPartial, IsFinal: len(u.Partials) > 0,
-	}
-	for _, id := range u.Partials {
-		info.PartialUploads = append(info.PartialUploads, id.String())
-	}
-	return info, nil
+	return handler.FileInfo{
+		ID: u.Stage.ID.String(), Offset: u.Stage.Offset, Size: max(u.Stage.Size, 0), SizeIsDeferred: u.Stage.Size == stage.UnknownSize,
+	}, nil
 }
 
 // WriteChunk reads the exchange's body and not tusd's, which hides every error.
@@ -109,6 +105,9 @@ func (u upload) WriteChunk(_ context.Context, offset int64, _ io.Reader) (int64,
 	}
 	err := x.writer.Append(x.ctx, x.body.chunk())
 	u.Stage = x.writer.Stage()
+	if err == nil && x.declared != nil {
+		err = u.declare(*x.declared)
+	}
 	x.releaseLease()
 	return u.Stage.Offset - offset, x.note(err)
 }
@@ -119,9 +118,17 @@ func (u upload) DeclareLength(_ context.Context, length int64) error {
 	if x.body.length > length-u.Stage.Offset {
 		return x.note(stage.ErrTooLarge)
 	}
-	err := u.registry.DeclareSize(x.ctx, *u.Upload, x.writer, length)
-	u.Stage = x.writer.Stage()
-	return x.note(err)
+	if x.body.checksum != nil {
+		x.declared = &length
+		return nil
+	}
+	return x.note(u.declare(length))
+}
+
+func (u upload) declare(length int64) error {
+	err := u.registry.DeclareSize(u.x.ctx, *u.Upload, u.x.writer, length)
+	u.Stage = u.x.writer.Stage()
+	return err
 }
 
 // The hooks that tusd runs around these three do their work, each in one transaction.

@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -68,13 +69,13 @@ func Mount(router gin.IRouter, publicURL string, authenticator *auth.Authenticat
 		return err
 	}
 
-	for _, path := range []string{Path, Path[:len(Path)-1]} {
-		router.OPTIONS(path, s.describe)
-		router.POST(path, s.serve)
+	// X-HTTP-Method-Override can make any method mean any other.
+	methods := []string{
+		http.MethodOptions, http.MethodHead, http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
 	}
-	router.OPTIONS(Path+":id", s.describe)
-	// POST on an upload carries X-HTTP-Method-Override.
-	router.Match([]string{http.MethodHead, http.MethodPatch, http.MethodDelete, http.MethodPost}, Path+":id", s.serve)
+	for _, path := range []string{strings.TrimSuffix(Path, "/"), Path, Path + ":id"} {
+		router.Match(methods, path, s.serve)
+	}
 	return nil
 }
 

@@ -9,6 +9,7 @@ ALTER TABLE uploads
     ADD COLUMN file_name    text NOT NULL DEFAULT '',
     ADD COLUMN file_format  text NOT NULL DEFAULT '',
     ADD COLUMN metadata     text NOT NULL DEFAULT '',
+    ADD COLUMN concat       text NOT NULL DEFAULT '',
     ADD COLUMN partials     uuid[],
     -- Of a staged object only. The client chooses the handle; the stage's own ID is never reused.
     ADD COLUMN handle       uuid,
