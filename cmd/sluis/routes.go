@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluis-gateway/sluis/gateway"
 	"github.com/sluis-gateway/sluis/gateway/api"
+	"github.com/sluis-gateway/sluis/gateway/openapi"
 	"github.com/sluis-gateway/sluis/gateway/probe"
 	"github.com/sluis-gateway/sluis/gateway/tus"
 	"github.com/sluis-gateway/sluis/gateway/zgw"
@@ -40,6 +41,7 @@ func (a *application) gateway() (*gateway.Gateway, error) {
 		edge.Routes.POST(root+"/callbacks", a.auth.Callback(registry.GrantChanges{Pool: a.pool}.Announce))
 		edge.LabelUnmatched(root, "API-version", zgw.Version)
 	}
+	openapi.Mount(edge.Routes, string(a.config.PublicURL))
 	api.Mount(edge.Routes, api.Options{
 		PublicURL: string(a.config.PublicURL), Registry: a.registry, Stages: a.stages, Auth: a.auth, Remote: a.remote,
 		Signer: a.signer(),

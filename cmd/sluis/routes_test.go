@@ -44,6 +44,7 @@ var access = []struct {
 	{route: `(GET|HEAD) /(healthz|readyz|upload|assets/:name|)`, public: true},
 	{route: `(GET|HEAD) /catalogi/api/v1/:collection/:uuid`, public: true},
 	{route: `(GET|HEAD) .*/openapi\.(json|yaml)`, public: true},
+	{route: `GET (/documenten)?/api/v1/?`, public: true},
 	{route: `OPTIONS /files.*`, public: true},
 	{route: `POST (/documenten)?/api/v1/callbacks`, admits: []string{callbackOnly}},
 	{route: `\w+ (/documenten)?/api/v1/.*`, admits: []string{clientToken}},

@@ -16,7 +16,8 @@ import (
 // ContentType is the media type of every error.
 const ContentType = "application/problem+json"
 
-type body struct {
+// Body is an error on the wire.
+type Body struct {
 	Type     string                  `json:"type"`
 	Code     string                  `json:"code"`
 	Title    string                  `json:"title"`
@@ -51,7 +52,7 @@ func WriteHTTP(w http.ResponseWriter, r *http.Request, err error) {
 	if request := RequestOf(ctx); request != nil {
 		id, request.Code = request.ID, p.Code
 	}
-	answer := body{
+	answer := Body{
 		Type: "about:blank", Code: p.Code, Title: http.StatusText(p.Status), Status: p.Status,
 		Detail: p.Detail, Instance: "urn:uuid:" + id, Params: p.Params,
 	}
