@@ -22,6 +22,9 @@ type commands struct {
 	Doctor doctorCommand `cmd:"" help:"Test database, bucket, remote APIs and the proxy in front, and say what to change."`
 	Verify verifyCommand `cmd:"" help:"Read every file back and list missing, altered and unreferenced objects. Exits with 2 for a lost file, 3 for another mismatch."`
 
+	Upload   uploadCommand   `cmd:"" help:"Upload files or folders as documents. Run again, it resumes."`
+	Download downloadCommand `cmd:"" help:"Download documents and check their SHA-256. Run again, it resumes."`
+
 	Version kong.VersionFlag `help:"Print the version."`
 }
 
@@ -32,7 +35,7 @@ func main() {
 	cli := kong.Parse(&commands{},
 		kong.Name("sluis"),
 		kong.Description("A resumable upload gateway and a ZGW Documenten API."),
-		kong.Vars{"version": "sluis " + buildVersion()},
+		kong.Vars{"version": "sluis " + buildVersion(), "devConfig": devConfig},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ShortUsageOnError(),
 	)
