@@ -23,6 +23,12 @@ func TestGrantsMatchOnScopeTypeAndLevelTogether(t *testing.T) {
 	require.False(t, caller.HasScope(ScopeDelete))
 }
 
+func TestAnAuditGrantWithoutTypeOrLevelHoldsForAny(t *testing.T) {
+	caller := Caller{Grants: []Grant{{Scopes: []Scope{ScopeAudit, ScopeRead}}}}
+	require.True(t, caller.auditing("letter").May(ScopeAudit, "letter", "zeer_geheim"))
+	require.False(t, caller.May(ScopeRead, "letter", "openbaar"))
+}
+
 func TestUploadersDoNotCollide(t *testing.T) {
 	require.NotEqual(t, Caller{ClientID: "a/b", UserID: "c"}.Uploader(), Caller{ClientID: "a", UserID: "b/c"}.Uploader())
 }

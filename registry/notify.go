@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/sluis-gateway/sluis/registry/remote"
 )
@@ -114,6 +115,12 @@ type claim struct {
 
 // sendNotifications sends what is due, until nothing is or the Notificaties API fails.
 func (r *Registry) sendNotifications(ctx context.Context) error {
+	// This job does the work of those behind it, which in a bulk import come faster than River hands them out.
+	waiting := river.NewJobDeleteManyParams().Queues(queueNotifications).Kinds(sendArgs{}.Kind()).
+		States(rivertype.JobStateAvailable).First(1000)
+	if _, err := r.jobs.JobDeleteMany(ctx, waiting); err != nil {
+		return err
+	}
 	for start := time.Now(); time.Since(start) < senderShift && ctx.Err() == nil; {
 		if more, err := r.sendNext(ctx); err != nil || !more {
 			return err

@@ -207,6 +207,17 @@ func TestWhatIsAnnounced(t *testing.T) {
 	}, second)
 }
 
+func TestJobsDoNotPileUpBehindABulkImport(t *testing.T) {
+	d := deploy(t, 1)
+	// One by one, River would need longer for these than the test waits.
+	d.exec(t, `
+		INSERT INTO river_job (kind, queue, args, max_attempts)
+		SELECT 'send_notifications', 'notifications', '{}', 1 FROM generate_series(1, 20000)`)
+	url := d.admin.Create(t, nil)["url"].(string)
+	d.await(t, allSent+` AND NOT EXISTS (SELECT FROM river_job WHERE state = 'available')`)
+	require.Contains(t, d.peers.Announced(url), document+"create")
+}
+
 func TestNothingIsQueuedWithoutANotificatiesAPI(t *testing.T) {
 	d := deploy(t, 1, remote.Catalogi)
 	d.admin.Create(t, nil)
