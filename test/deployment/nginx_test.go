@@ -40,8 +40,12 @@ func hangingPatch(t *testing.T, u upload, via *http.Client, first []byte) (cut f
 	rest, end := io.Pipe()
 	context.AfterFunc(ctx, func() { end.CloseWithError(ctx.Err()) })
 	answered := make(chan int, 1)
+	body := struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(first), rest), rest}
 	go func() {
-		code, _ := u.patch(ctx, via, 0, io.MultiReader(bytes.NewReader(first), rest))
+		code, _ := u.patch(ctx, via, 0, body)
 		answered <- code
 	}()
 	eventually(t, "the bytes have passed nginx", func() bool {
