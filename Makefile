@@ -29,7 +29,7 @@ test: test-tools
 	go test -count=1 ./...
 
 conformance: test-tools
-	go test -count=1 -tags conformance $$(git grep -l '^//go:build conformance' '*.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+	go test -count=1 -tags conformance $$(grep -rl --include='*_test.go' '^//go:build conformance' test | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
 test-tools: pages
 	@$(NEED) postgres pgbouncer nginx chromium curl

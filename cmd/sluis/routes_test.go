@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/base64"
 	"log/slog"
 	"net/http"
 	"path"
@@ -133,19 +132,18 @@ func (s scene) state(t *testing.T) []string {
 func (s scene) call(t *testing.T, route gin.RouteInfo, token string) rig.Response {
 	client := s.rig.Bearer(token)
 	target := strings.NewReplacer(
-		":link", cmp.Or(token, "none"), "/files/:id", "/files/"+path.Base(s.upload), "bestandsdelen/:uuid", "bestandsdelen/"+path.Base(s.part),
+		":link", cmp.Or(token, "none"),
+		"/files/:id", "/files/"+path.Base(s.upload),
+		"bestandsdelen/:uuid", "bestandsdelen/"+path.Base(s.part),
 	).Replace(route.Path)
 	target = regexp.MustCompile(`:\w+`).ReplaceAllString(target, path.Base(s.document))
 
 	if strings.HasPrefix(target, "/files") {
-		encode := base64.StdEncoding.EncodeToString
-		headers := []string{"Tus-Resumable", "1.0.0"}
 		if route.Path != "/files/:id" {
-			return client.Do(t, route.Method, target, nil, append(headers, "Upload-Length", "1",
-				"Upload-Metadata", "document "+encode([]byte(s.document))+",lock "+encode([]byte(s.lock)))...)
+			return client.Tus(t, route.Method, target,
+				"Upload-Length", "1", "Upload-Metadata", rig.TusMetadata("document", s.document, "lock", s.lock))
 		}
-		return client.Do(t, route.Method, target, "x", append(headers,
-			"X-HTTP-Method-Override", "PATCH", "Upload-Offset", "0", "Content-Type", "application/offset+octet-stream")...)
+		return client.Do(t, route.Method, target, "x", append(rig.TusHeaders(0), "X-HTTP-Method-Override", "PATCH")...)
 	}
 	under := rig.Object{"document": s.document, "lock": s.lock}
 	return client.Do(t, route.Method, target, rig.Object{

@@ -3,7 +3,6 @@ package deployment
 
 import (
 	"context"
-	"encoding/base64"
 	"io"
 	"net/http"
 	"strconv"
@@ -44,23 +43,18 @@ type upload struct {
 	size                int
 }
 
-func tus(headers ...string) []string { return append(headers, "Tus-Resumable", "1.0.0") }
-
 func newUpload(t testing.TB, r *rig.Rig, size int, headers ...string) upload {
 	t.Helper()
 	u := upload{rig: r, client: r.Client(rig.Writer), size: size}
 	u.document, u.lock = u.client.Announce(t, size)
-	encode := base64.StdEncoding.EncodeToString
-	headers = append(headers, "Upload-Length", strconv.Itoa(size),
-		"Upload-Metadata", "document "+encode([]byte(u.document))+",lock "+encode([]byte(u.lock)))
-	u.url = u.client.Do(t, "POST", "/files/", nil, tus(headers...)...).Want(t, http.StatusCreated).Header.Get("Location")
+	headers = append(headers, "Upload-Length", strconv.Itoa(size), "Upload-Metadata", rig.TusMetadata("document", u.document, "lock", u.lock))
+	u.url = u.client.Tus(t, "POST", rig.Files, headers...).Want(t, http.StatusCreated).Header.Get("Location")
 	return u
 }
 
 // patch promises all bytes from offset on, whatever body delivers.
 func (u upload) patch(ctx context.Context, via *http.Client, offset int, body io.Reader) (status int, err error) {
-	request, err := u.client.Request(ctx, "PATCH", u.url, body,
-		tus("Upload-Offset", strconv.Itoa(offset), "Content-Type", "application/offset+octet-stream")...)
+	request, err := u.client.Request(ctx, "PATCH", u.url, body, rig.TusHeaders(offset)...)
 	if err != nil {
 		return 0, err
 	}
@@ -76,7 +70,7 @@ func (u upload) offset(t *testing.T) int {
 	t.Helper()
 	var head rig.Response
 	eventually(t, "HEAD is answered", func() bool {
-		head = u.client.Do(t, "HEAD", u.url, nil, tus()...)
+		head = u.client.Tus(t, "HEAD", u.url)
 		return head.Status != http.StatusLocked
 	})
 	offset, err := strconv.Atoi(head.Want(t, http.StatusOK).Header.Get("Upload-Offset"))

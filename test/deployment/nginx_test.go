@@ -109,8 +109,8 @@ func TestExactlyOneLayerAnswersCORS(t *testing.T) {
 		"Access-Control-Request-Method", "PATCH", "Access-Control-Request-Headers", "authorization,tus-resumable,upload-offset")
 	for status, answer := range map[int]rig.Response{
 		http.StatusNoContent:    preflight,
-		http.StatusOK:           u.client.Do(t, "HEAD", u.url, nil, tus("Origin", portal)...),
-		http.StatusUnauthorized: r.Bearer(tokenOfAge(t, 4*time.Hour)).Do(t, "HEAD", u.url, nil, tus("Origin", portal)...),
+		http.StatusOK:           u.client.Tus(t, "HEAD", u.url, "Origin", portal),
+		http.StatusUnauthorized: r.Bearer(tokenOfAge(t, 4*time.Hour)).Tus(t, "HEAD", u.url, "Origin", portal),
 		http.StatusNotFound:     u.client.Do(t, "GET", "/nothing", nil, "Origin", portal),
 	} {
 		require.Equal(t, []string{"*"}, answer.Want(t, status).Header.Values("Access-Control-Allow-Origin"))
@@ -140,7 +140,7 @@ func TestWithoutReplicas(t *testing.T) {
 	}
 
 	r.Replicas[1].Kill()
-	head := u.client.Do(t, "HEAD", u.url, nil, tus("Origin", portal)...).Want(t, http.StatusLocked)
+	head := u.client.Tus(t, "HEAD", u.url, "Origin", portal).Want(t, http.StatusLocked)
 	require.Equal(t, "1.0.0", head.Header.Get("Tus-Resumable"))
 	preflight := u.client.Do(t, "OPTIONS", u.url, nil, "Origin", portal,
 		"Access-Control-Request-Method", "HEAD", "Access-Control-Request-Headers", "authorization").Want(t, http.StatusNoContent)

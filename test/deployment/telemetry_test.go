@@ -34,18 +34,12 @@ func metric(t *testing.T, r *rig.Rig, series string) float64 {
 	return value
 }
 
-func (u upload) send(t *testing.T, content string) {
-	status, err := u.patch(t.Context(), u.rig.HTTP, 0, strings.NewReader(content))
-	require.NoError(t, err)
-	require.Equal(t, http.StatusNoContent, status)
-}
-
 func TestMetrics(t *testing.T) {
 	t.Parallel()
 	r := rig.Start(t, rig.Options{Prefix: "/dms"})
 	u := newUpload(t, r, 5)
 	require.Positive(t, metric(t, r, "sluis_open_uploads"))
-	u.send(t, "hello")
+	u.client.TusPatch(t, u.url, 0, "hello").Want(t, http.StatusNoContent)
 	for series, want := range map[string]float64{
 		`sluis_http_requests_total{method="PATCH",route="/files/:id",status="204"}`: 1,
 
@@ -92,7 +86,7 @@ func TestTracesJoinTheCallersAndHoldNoSecrets(t *testing.T) {
 
 	const trace = "4bf92f3577b34da6a3ce929d0e0e4736"
 	u := newUpload(t, r, 5)
-	u.send(t, "hello")
+	u.client.TusPatch(t, u.url, 0, "hello").Want(t, http.StatusNoContent)
 	u.client.Do(t, "GET", u.document+"/download", nil, "Traceparent", "00-"+trace+"-00f067aa0ba902b7-01").Want(t, http.StatusOK)
 	require.Zero(t, r.Replicas[0].Stop())
 

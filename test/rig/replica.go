@@ -5,8 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -17,8 +17,15 @@ import (
 	"github.com/sluis-gateway/sluis/test/services"
 )
 
-// crashed finds what fails a test even though its requests went well.
-var crashed = regexp.MustCompile(`(?s)(WARNING: DATA RACE|panic: |fatal error: ).{0,1000}`)
+// findCrash returns what in a log fails a test even though its requests went well.
+func findCrash(log string) string {
+	for _, sign := range []string{"WARNING: DATA RACE", "panic: ", "fatal error: "} {
+		if i := strings.Index(log, sign); i >= 0 {
+			return log[i:min(len(log), i+4<<10)]
+		}
+	}
+	return ""
+}
 
 // Replica is one `sluis serve`. It keeps its addresses across restarts.
 type Replica struct {

@@ -160,7 +160,7 @@ func (r *Rig) report(t testing.TB) {
 	for i, replica := range r.Replicas {
 		if logs := replica.Logs(); t.Failed() {
 			t.Logf("end of the log of replica %d:\n%s", i, logs[max(0, len(logs)-tail):])
-		} else if crash := crashed.FindString(logs); crash != "" {
+		} else if crash := findCrash(logs); crash != "" {
 			t.Errorf("replica %d: %s", i, crash)
 		}
 	}
