@@ -193,7 +193,7 @@ func (r *Registry) Receipt(ctx context.Context, t Ticket) (Receipt, error) {
 	case u == nil && (d.checkTag(t.LockTag) != nil || d.overdue()):
 		return Receipt{State: ReceiptRevoked}, nil
 	case u == nil:
-		return receipt, nil
+		return receipt.withPartials(ctx, r.pool, t)
 	case u.Stage.State == stage.Attached && u.Stage.SHA256 == nil:
 		// A joined file is hashed afterwards, by a job.
 		err = r.pool.QueryRow(ctx, `
@@ -204,6 +204,17 @@ func (r *Registry) Receipt(ctx context.Context, t Ticket) (Receipt, error) {
 		}
 	}
 	return u.receipt(receipt), err
+}
+
+// withPartials counts what has arrived in partial uploads that are not joined yet.
+func (receipt Receipt) withPartials(ctx context.Context, db stage.DB, t Ticket) (Receipt, error) {
+	partials, err := findUploads(ctx, db, `
+		document_id = $1 AND lock_tag = $2 AND door = $3 AND uploader = $4 AND state <> 'discarded' AND stages.expires_at > now()`,
+		t.Document, t.LockTag, DoorPartial, t.Caller.Uploader())
+	for _, partial := range partials {
+		receipt.State, receipt.Offset = ReceiptUploading, receipt.Offset+partial.Stage.Offset
+	}
+	return receipt, err
 }
 
 func (u Upload) receipt(receipt Receipt) Receipt {

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,12 @@ func (r *Registry) OpenUpload(ctx context.Context, t Ticket, wish UploadWish) (u
 	if t.Stage != uuid.Nil {
 		u, err = r.stagedUpload(ctx, t, wish)
 		return u, u.Stage.Offset > 0, err
+	}
+	if len(wish.Partials) > 0 {
+		// The client may not have been there to hear that its long join failed.
+		if err := r.refuseFailedJoin(ctx, t, wish.Partials); err != nil {
+			return u, false, err
+		}
 	}
 	err = r.change(ctx, t.Caller, t.Document, []Scope{ScopeUpdate}, func(tx pgx.Tx, d *record) error {
 		if err := t.authorise(&d.Document); err != nil {
@@ -173,6 +180,17 @@ func (r *Registry) join(ctx context.Context, tx pgx.Tx, t Ticket, intent stage.I
 		sources[i] = partial.Stage
 	}
 	return r.stages.Join(ctx, tx, intent, sources)
+}
+
+// refuseFailedJoin returns why an earlier join of these partials failed, if one did. It
+// gives them up, or a client that resumes would offer the same bytes for ever.
+func (r *Registry) refuseFailedJoin(ctx context.Context, t Ticket, partials []uuid.UUID) error {
+	failed, err := findUpload(ctx, r.pool, `document_id = $1 AND lock_tag = $2 AND partials = $3 AND reason IN ($4, $5) LIMIT 1`,
+		t.Document, t.LockTag, partials, stage.DigestMismatch, stage.Lost)
+	if failed == nil {
+		return err
+	}
+	return cmp.Or(stage.Discard(ctx, r.pool, failed.Stage.Reason, partials...), failed.Err())
 }
 
 // DeclareSize fixes the size of an upload that deferred it.

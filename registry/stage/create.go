@@ -123,6 +123,8 @@ func orQuota(err error) error {
 // charge raises what a stage of unknown size holds against the quota.
 func (s *Store) charge(ctx context.Context, db DB, st Stage, size int64) error {
 	var batch pgx.Batch
+	// The row before the quota, as in a transaction that replaces this stage with a new one.
+	batch.Queue(`SELECT FROM stages WHERE id = $1 FOR NO KEY UPDATE`, st.ID)
 	lockQuota(&batch, st.Uploader)
 	batch.Queue(`
 		UPDATE stages SET charge = CASE WHEN charge < $3 THEN $3 ELSE charge END
