@@ -200,10 +200,10 @@ func TestTusJSInParallelWithAClientToken(t *testing.T) {
 func TestTusJSFindsItsUploadAgainWithoutAStoredURL(t *testing.T) {
 	for name, c := range map[string]struct {
 		options rig.Object
-		want    []string
+		want    string
 	}{
-		"defaults":         {rig.Object{}, []string{"POST 201", "PATCH@0 409", "HEAD 200", "PATCH@1001 204"}},
-		"data in the POST": {rig.Object{"uploadDataDuringCreation": true}, []string{"POST 201", "PATCH@1001 204"}},
+		"defaults":         {rig.Object{}, `^POST 201,PATCH@0 .*,HEAD 200,PATCH@1001 `},
+		"data in the POST": {rig.Object{"uploadDataDuringCreation": true}, `^POST 201,PATCH@1001 `},
 	} {
 		t.Run(name, func(t *testing.T) {
 			content := random(3 * mebibyte)
@@ -211,7 +211,8 @@ func TestTusJSFindsItsUploadAgainWithoutAStoredURL(t *testing.T) {
 			upload := d.begin(t, content, 1001, "fingerprint", "f")
 			c.options["metadata"] = rig.Object{"fingerprint": "f"}
 			o := d.tokenJob(t, c.options).run(t, content).succeeded(t)
-			require.Equal(t, c.want, o.story())
+			// An answer that comes before the end of a body may cost the connection, and so a retry.
+			require.Regexp(t, c.want, strings.Join(o.story(), ","))
 			require.Equal(t, upload, o.URL)
 			d.holds(t, content)
 		})

@@ -41,6 +41,7 @@ func TestConcatenation(t *testing.T) {
 	require.Equal(t, "partial", header.Get("Upload-Concat"))
 	require.Equal(t, "700", header.Get("Upload-Offset"))
 	d.holds(t, earlier)
+	require.Subset(t, receipt(t, d.token(t, nil)), rig.Object{"state": "uploading", "offset": 1000.0})
 
 	partials := []string{"/dms" + rig.Files + path.Base(first), path.Base(empty), last + "?query"}
 	final := d.join(t, partials).Want(t, http.StatusCreated).Header.Get("Location")
@@ -111,6 +112,20 @@ func TestAJoinedFileIsHeldToItsDigest(t *testing.T) {
 
 	d.join(t, []string{d.partial(t, content[:500]), d.partial(t, content[500:])}, "sha256", digest(content)).Want(t, http.StatusCreated)
 	d.holds(t, content)
+}
+
+func TestPartialsWhoseJoinFailedAreNotOfferedForEver(t *testing.T) {
+	d := shared(t).locked(t)
+	partials := []string{d.partial(t, random(400)), d.partial(t, random(600))}
+	b := d.site.Bucket.Open(t)
+	for _, key := range query(t, d.site.Database, `SELECT object_key FROM stages WHERE id = $1`, path.Base(partials[0])) {
+		require.NoError(t, b.Delete(t.Context(), key))
+	}
+	for range 2 {
+		refused(t, d.join(t, partials), http.StatusGone, "gone")
+	}
+	d.isGone(t, partials[0])
+	d.holds(t, earlier)
 }
 
 func TestPartialsAreJoinedInsideTheStoreAndRemoved(t *testing.T) {

@@ -6,14 +6,17 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"net/http"
+	"path"
 	"strconv"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/test/rig"
+	"github.com/sluis-gateway/sluis/test/services"
 )
 
 // This file holds the server to the extensions expiration, checksum and creation-defer-length.
@@ -185,4 +188,23 @@ func TestADeferredLengthIsHeldToTheLimitAndTheQuota(t *testing.T) {
 	})
 	d.TusPatch(t, upload, 60, random(40), "Upload-Length", "100").Want(t, http.StatusNoContent)
 	d.holds(t, append(random(60), random(40)...))
+}
+
+// A POST that replaces an upload takes its row and then the quota. The other way round would deadlock with that.
+func TestADeferredUploadWaitsForItsRowWithoutHoldingTheQuota(t *testing.T) {
+	d := shared(t).at(0).locked(t)
+	upload := d.TusCreate(t, -1, d.claim()...)
+	tx, err := services.Connect(t, d.site.Database).Begin(t.Context())
+	require.NoError(t, err)
+	defer tx.Rollback(t.Context())
+	var holder int
+	require.NoError(t, tx.QueryRow(t.Context(), `SELECT pg_backend_pid() FROM stages WHERE id = $1 FOR NO KEY UPDATE`, path.Base(upload)).Scan(&holder))
+
+	waiting := hang(t, d.Client, upload, 0, 3, []byte("abc"))
+	eventually(t, func(c *assert.CollectT) {
+		assert.NotEmpty(c, query(c, d.site.Database, `SELECT '' FROM pg_stat_activity WHERE $1::int = ANY (pg_blocking_pids(pid))`, holder))
+	})
+	d.announce(t, 100)
+	require.NoError(t, tx.Rollback(t.Context()))
+	waiting.outcome(t).Want(t, http.StatusNoContent)
 }

@@ -199,6 +199,7 @@ func TestNoSecretOrFileNameGetsOut(t *testing.T) {
 	eventually(t, func(c *assert.CollectT) { assert.Contains(c, u.site.Nginx.Logs(), "/downloads/") })
 
 	require.Contains(t, u.site.Logs(), "AccessDenied", "the log has the cause")
+	require.Regexp(t, `"route":"/files/:id".*"client":"writer"`, u.site.Logs())
 	places := map[string]string{
 		"log":  u.site.Logs() + u.site.Nginx.Logs(),
 		"keys": strings.Join(storedKeys(t, u.site.Bucket.Open(t)), " "),

@@ -61,10 +61,10 @@ func TestTheListShowsOpenUploadsByGrant(t *testing.T) {
 
 func TestTheListComesInPages(t *testing.T) {
 	const count = 2*registry.UploadsPageSize + 5
-	d := shared(t).announce(t, 1)
+	d := shared(t).announce(t, count)
 	var made []string
 	for range count {
-		made = append(made, path.Base(d.openPartial(t, 0).Want(t, http.StatusCreated).Header.Get("Location")))
+		made = append(made, path.Base(d.openPartial(t, 1).Want(t, http.StatusCreated).Header.Get("Location")))
 	}
 	var found []string
 	for _, open := range listed(t, d.Client, "?document="+path.Base(d.url)) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"flag"
 	"math/rand/v2"
 	"net/http"
 	"path"
@@ -25,7 +26,11 @@ import (
 	"github.com/sluis-gateway/sluis/test/services"
 )
 
-func TestMain(m *testing.M) { rig.Main(m, services.InMemory) }
+func TestMain(m *testing.M) {
+	// Many tests wait for an expiry or a retry. The command line still has the last word.
+	_ = flag.Set("test.parallel", "5")
+	rig.Main(m, services.InMemory)
+}
 
 const (
 	mebibyte = 1 << 20

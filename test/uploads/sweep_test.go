@@ -179,7 +179,7 @@ func TestAKeyThatCannotBeDeletedHoldsUpNoOther(t *testing.T) {
 }
 
 func TestAnAttachThatRacesTheSweepHasItsObjectOrNoDocument(t *testing.T) {
-	u := private(t, rig.Options{Replicas: 2, Env: []string{"SLUIS_SWEEP_INTERVAL=10ms", "SLUIS_STAGE_GRACE=1ms"}})
+	u := private(t, rig.Options{Replicas: 2, Env: []string{"SLUIS_SWEEP_INTERVAL=25ms", "SLUIS_STAGE_GRACE=1ms"}})
 	const workers, rounds = 6, 10
 	all := make([]staging, workers*rounds)
 	for i := range all {

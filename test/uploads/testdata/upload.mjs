@@ -34,7 +34,11 @@ function withTus() {
   // The client cannot tell the length of a stream that is not a file's own.
   const source = options.uploadLengthDeferred ? createReadStream(job.file).pipe(new PassThrough()) : data;
   return new Promise((resolve, reject) => {
-    const upload = new tus.Upload(source, { ...options, onSuccess: () => resolve(upload.url), onError: reject });
+    const upload = new tus.Upload(source, {
+      ...options,
+      onSuccess: () => resolve(upload.url),
+      onError: reject,
+    });
     upload.start();
   });
 }
@@ -42,7 +46,11 @@ function withTus() {
 async function withUppy() {
   const [{ default: Uppy }, { default: Tus }] = await Promise.all([load("@uppy/core"), load("@uppy/tus")]);
   const uppy = new Uppy({ meta: options.metadata }).use(Tus, options);
-  uppy.addFile({ name: "één besluit.pdf", type: "application/pdf", data: Object.assign(data, { size: data.length }) });
+  uppy.addFile({
+    name: "één besluit.pdf",
+    type: "application/pdf",
+    data: Object.assign(data, { size: data.length }),
+  });
   const { successful, failed } = await uppy.upload();
   uppy.destroy();
   if (failed.length > 0) throw new Error(failed[0].error);
