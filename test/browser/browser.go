@@ -50,7 +50,7 @@ func Playwright(t testing.TB, r *rig.Rig, args ...string) *exec.Cmd {
 		"SLUIS_CHROMIUM="+chromium,
 		"SLUIS_TEST_GATEWAY="+string(gateway),
 		"SLUIS_TEST_OUTPUT="+t.TempDir(),
-		"SLUIS_TEST_RESOLVER=MAP "+r.Nginx.Address+" "+cable.Address,
+		"SLUIS_TEST_RESOLVER=MAP "+r.Nginx.Address+" "+cable.Address+", MAP sluis.test "+cable.Address,
 	)
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
 	return cmd

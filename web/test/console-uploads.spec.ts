@@ -2,7 +2,7 @@ import { expect } from "@playwright/test";
 import { openDocument, region, signIn } from "./support/console";
 import { drop, fileOf, largeSize, pick } from "./support/files";
 import { button, expectHeading, markup, test } from "./support/fixtures";
-import { savedOffset } from "./support/gateway";
+import { Client, savedOffset } from "./support/gateway";
 import { inspect } from "./support/inspect";
 import { Network, underWay } from "./support/network";
 
@@ -31,12 +31,47 @@ test("dropped files become documents", async ({ page, admin }) => {
   }
 });
 
+test("a type from a Catalogi API gives a new document its level, and gets its name", async ({
+  page,
+  admin,
+}) => {
+  await signIn(page, admin);
+  await page.getByLabel("Document type").selectOption("Another type…");
+  await page.getByLabel("URL of the type").fill(process.env.SLUIS_TEST_SECRET_TYPE ?? "");
+  await pick(page, fileOf(10, `${admin.user}.pdf`));
+  await expect(page.getByRole("row").filter({ hasText: admin.user }).getByRole("cell")).toContainText([
+    "Investigation",
+    "Secret",
+    "10 bytes",
+  ]);
+});
+
+test("an upload outlasts the client token", async ({ page, admin, network }) => {
+  const file = fileOf(largeSize, `${admin.user}.pdf`);
+  await signIn(page, admin);
+  await network.slow();
+  await pick(page, file);
+  await underWay(page);
+
+  const authorization = `Bearer ${(await Client.of("admin", "-1h")).token}`;
+  await page.route("**/documenten/**", (route) => route.continue({ headers: { authorization } }));
+  await page.getByLabel("Order").selectOption("Title");
+  await expect(page.getByRole("alert")).toContainText("Your token has expired");
+  await network.fast();
+  await expect(page.getByRole("status")).toContainText("Stored");
+
+  await page.unrouteAll();
+  await signIn(page, admin);
+  await expect(page.getByText("1 of 1 stored")).toBeVisible();
+  expect(await admin.find(admin.user)).toMatchObject([{ locked: false, bestandsomvang: largeSize }]);
+});
+
 test("three files go at a time, and a cancelled one leaves no document", async ({ page, admin, network }) => {
   const files = ["Facade", "Roof", "Cellar", "Garden"].map((name) =>
     fileOf(largeSize, `${name} ${admin.user}.pdf`),
   );
   await signIn(page, admin);
-  await network.slow(300_000);
+  await network.slow();
   await pick(page, [fileOf(0, "Notes.txt"), ...files]);
   await underWay(page, 3);
   await expect(page.getByText("Waiting its turn")).toHaveCount(1);
@@ -95,18 +130,18 @@ test("an open upload is watched undisturbed, and then forced to unlock", async (
   await page.getByRole("link", { name: "Open uploads" }).click();
   const row = page.getByRole("listitem").filter({ hasText: doc.titel });
   await expect(row).toContainText(`${admin.user} (admin)`);
-  await expect(row).toContainText("0 bytes of 3 MB");
+  await expect(row).toContainText("0 bytes of 12 MB");
 
   const citizen = await context.newPage();
   const network = await Network.of(citizen);
   await citizen.goto(link.page);
-  await network.slow(40_000);
+  await network.slow();
   await pick(citizen, fileOf(largeSize));
   await underWay(citizen);
   await button(citizen, "Pause").click();
   await savedOffset(link);
   await button(citizen, "Resume").click();
-  await expect(row).toContainText(/\d kB of 3 MB/);
+  await expect(row).toContainText(/\d\s[kM]B of 12\sMB/);
   await inspect(page, "console-open-uploads");
 
   await row.getByRole("button", { name: "Force unlock" }).click();

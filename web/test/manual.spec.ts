@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import type { UploadToken } from "../src/console/model";
-import { fileOf, largeSize, pick } from "./support/files";
+import { fileOf, largeSize, onDisk, pick } from "./support/files";
 import { test } from "./support/fixtures";
 import { savedOffset, untilExpired } from "./support/gateway";
 
@@ -51,8 +51,7 @@ async function startSite(script: string, issueToken: () => Promise<UploadToken>)
 for (const entry of ["with-tus.js", "with-uppy.js"]) {
   test(`the manual's ${entry} survives an expired token and a reload`, async ({ page, admin, network }) => {
     const file = fileOf(largeSize);
-    const path = test.info().outputPath(file.name);
-    await writeFile(path, file.buffer);
+    const path = await onDisk(file);
     const { doc, lock, link: watcher } = await admin.request();
     const issued: UploadToken[] = [];
     const site = await startSite(await bundleFromManual(entry), async () => {

@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
-import { appendFile, truncate, writeFile } from "node:fs/promises";
-import { drop, fileOf, largeSize, pick } from "./support/files";
+import { appendFile, truncate } from "node:fs/promises";
+import { drop, fileOf, largeSize, onDisk, pick } from "./support/files";
 import { button, expectHeading, test } from "./support/fixtures";
 import { gateway, statusOf, untilExpired } from "./support/gateway";
 import { inspect } from "./support/inspect";
@@ -21,8 +21,7 @@ test("a file that cannot be right is refused before anything is sent", async ({ 
 
 test("a file over the limit is too large", async ({ page, admin, network }) => {
   const { link } = await admin.request();
-  const path = test.info().outputPath("film.mp4");
-  await writeFile(path, "");
+  const path = await onDisk(fileOf(0));
   await truncate(path, (await statusOf(link)).maxSize + 1);
   await page.goto(link.page);
   await pick(page, path);
@@ -43,8 +42,7 @@ test("a full quota says to try later", async ({ page, admin }) => {
 });
 
 test("a file that changes on disk is not sent", async ({ page, admin, network }) => {
-  const path = test.info().outputPath("drawings.pdf");
-  await writeFile(path, fileOf(largeSize).buffer);
+  const path = await onDisk(fileOf(largeSize));
   const { doc, link } = await admin.request();
   await page.goto(link.page);
   await network.slow();

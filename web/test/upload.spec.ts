@@ -1,8 +1,8 @@
 import { expect, type Page } from "@playwright/test";
-import { utimes, writeFile } from "node:fs/promises";
-import { drop, fileOf, largeSize, pick, sha256, type TestFile } from "./support/files";
+import { utimes } from "node:fs/promises";
+import { drop, fileOf, largeSize, onDisk, pick, sha256, type TestFile } from "./support/files";
 import { button, expectHeading, markup, tabTo, test } from "./support/fixtures";
-import { killGateway, savedOffset, startGateway, statusOf } from "./support/gateway";
+import { gatewayAlias, killGateway, savedOffset, startGateway, statusOf } from "./support/gateway";
 import { inspect } from "./support/inspect";
 import { underWay } from "./support/network";
 
@@ -46,12 +46,12 @@ test("the keyboard is enough to pick, pause and resume", async ({ page, admin, n
   await page.goto(link.page);
   await expectHeading(page, "Send us your file");
   await inspect(page, "upload-start");
-  await network.slow(40_000);
+  await network.slow();
 
   const chooser = page.waitForEvent("filechooser");
   await tabTo(page, "Choose a file");
   await page.keyboard.press("Enter");
-  await (await chooser).setFiles(file);
+  await (await chooser).setFiles(await onDisk(file));
   await underWay(page);
   await expect(page.getByText(/kB\/s · \d+ \w+ left/)).toBeVisible();
   await expect(page.getByRole("status")).toHaveText(/drawings.pdf: Uploading \d+%/);
@@ -92,23 +92,24 @@ test("after a reload the same file resumes", async ({ page, admin, network }) =>
 });
 
 test("a file that differs in one byte alone starts from the beginning", async ({ page, admin, network }) => {
-  const file = fileOf(20_000_000);
-  const path = test.info().outputPath(file.name);
-  const save = () => writeFile(path, file.buffer).then(() => utimes(path, 1e9, 1e9));
+  const file = fileOf(largeSize);
+  const pickWithSameTime = async () => {
+    const path = await onDisk(file);
+    await utimes(path, 1e9, 1e9);
+    await pick(page, path);
+  };
   const { doc, link } = await admin.request({ bestandsomvang: file.buffer.length });
-  await save();
   await page.goto(link.page);
   await network.slow();
-  await pick(page, path);
+  await pickWithSameTime();
   await underWay(page);
   await button(page, "Pause").click();
   const offset = await savedOffset(link);
 
   file.buffer.writeUInt8(file.buffer.readUInt8(offset - 1) ^ 1, offset - 1);
-  await save();
   await network.fast();
   await page.reload();
-  await pick(page, path);
+  await pickWithSameTime();
   await expectReceipt(page, file);
   await admin.expectStored(doc, file.buffer);
 });
@@ -168,6 +169,16 @@ test("a connection that hangs without an error is replaced", async ({ page, admi
   await expect.poll(() => network.patches).toEqual([0]);
 
   await page.clock.fastForward("00:46");
+  await expectReceipt(page, file);
+  await admin.expectStored(doc, file.buffer);
+});
+
+test("the page works over plain HTTP, under another name than the public URL's", async ({ page, admin }) => {
+  const file = fileOf(1000);
+  const { doc, link } = await admin.request();
+  await page.goto(Object.assign(new URL(link.page), { hostname: gatewayAlias }).href);
+  expect(await page.evaluate(() => isSecureContext)).toBe(false);
+  await pick(page, file);
   await expectReceipt(page, file);
   await admin.expectStored(doc, file.buffer);
 });

@@ -54,7 +54,9 @@ function Entry({ entry }: { entry: AuditEntry }) {
       {entry.toelichting && <p class="quiet">{entry.toelichting}</p>}
       {differences(entry).map(([name, before, after]) => (
         <p key={name} class="change">
-          {fieldName(name) ?? name}: <del>{before}</del> → <ins>{after}</ins>
+          {fieldName(name) ?? name}: {before && <del>{before}</del>}
+          {before && after && " → "}
+          {after && <ins>{after}</ins>}
         </p>
       ))}
     </li>
@@ -71,6 +73,6 @@ function differences({ wijzigingen: { oud, nieuw } }: AuditEntry): [string, stri
 
 function shown(value: unknown): string {
   if (typeof value === "boolean") return value ? text.yes : text.no;
-  if (value && typeof value === "object") return Object.values(value).map(shown).join(", ") || "–";
-  return `${value ?? ""}` || "–";
+  if (value && typeof value === "object") return Object.values(value).map(shown).filter(Boolean).join(", ");
+  return `${value ?? ""}`;
 }

@@ -1,5 +1,5 @@
 import { useSignal } from "@preact/signals";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { date, number, size } from "../shared/format";
 import { Icon } from "../shared/Icon";
 import { common } from "../shared/text";
@@ -50,8 +50,14 @@ export function DocumentList() {
     return answer;
   });
 
+  // The links to other pages are at the bottom, and a page is read from the top.
+  const section = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (section.current && section.current.getBoundingClientRect().top < 0) section.current.scrollIntoView();
+  }, [page]);
+
   return (
-    <section class="card stack" aria-label={text.documents}>
+    <section class="card stack" aria-label={text.documents} ref={section}>
       <Search query={query} />
       {error ? (
         <>

@@ -70,7 +70,7 @@ function Details({ doc, id }: { doc: Doc; id: string }) {
         </p>
       </div>
 
-      <div class="row">
+      <div class="row actions">
         {doc.inhoud && (
           <button class="button primary" onClick={() => action.run(() => download(doc))}>
             <Icon name="download" />

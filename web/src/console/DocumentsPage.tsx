@@ -47,7 +47,7 @@ function AddDocuments() {
       <form class="fields" ref={form} onSubmit={(event) => event.preventDefault()}>
         <FilingFields
           value={filing.value}
-          allowed={mayAdd}
+
           onChange={(chosen) => (chosenFiling.value = chosen)}
         />
       </form>

@@ -6,11 +6,11 @@ import { FilingFields } from "./FilingFields";
 import { Dialog, SelectField, TextField, type Option } from "./forms";
 import { reloadAll } from "./hooks";
 import { heldLock, releaseLock, takeLock } from "./locks";
-import { idOf, statuses, type Doc, type Metadata } from "./model";
-import { mayChange } from "./session";
+import { idOf, statuses, type Doc, type Filing, type Metadata } from "./model";
+
 import { text } from "./text";
 
-type Draft = Omit<Metadata, "trefwoorden"> & { trefwoorden: string };
+type Draft = Omit<Metadata, "trefwoorden" | keyof Filing> & Filing & { trefwoorden: string };
 
 export function EditDialog({ doc, onClose }: { doc: Doc; onClose: () => void }) {
   const [opened] = useState<Draft>({ ...doc, trefwoorden: doc.trefwoorden.join(", ") });
@@ -41,8 +41,8 @@ export function EditDialog({ doc, onClose }: { doc: Doc; onClose: () => void }) 
         <TextField hint={text.keywordsHint} {...field("trefwoorden")} />
         <TextField required maxLength={3} hint={text.languageHint} {...field("taal")} />
         <FilingFields
+          existing
           value={draft.value}
-          allowed={mayChange}
           onChange={(filing) => (draft.value = { ...draft.value, ...filing })}
         />
       </div>

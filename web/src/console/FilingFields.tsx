@@ -2,7 +2,7 @@ import { computed } from "@preact/signals";
 import { remembered } from "../shared/remembered";
 import { SelectField, TextField, type Option } from "./forms";
 import { levels, type Classification, type Filing, type Level } from "./model";
-import { mayAdd, me } from "./session";
+import { mayAdd, mayChange, me } from "./session";
 import { text } from "./text";
 import { configuredType, knownTypes, typeName } from "./documentTypes";
 
@@ -20,7 +20,7 @@ export const filing = computed<Filing>(() => {
     bronorganisatie: chosen.bronorganisatie ?? noOrganisation,
     informatieobjecttype:
       type !== undefined && (me.value?.all || types.includes(type)) ? type : (types[0] ?? ""),
-    vertrouwelijkheidaanduiding: chosen.vertrouwelijkheidaanduiding,
+    vertrouwelijkheidaanduiding: chosen.vertrouwelijkheidaanduiding ?? "",
   });
 });
 
@@ -34,14 +34,11 @@ function typesWhere(allowed: Permission): string[] {
   return knownTypes.value.filter((type) => levelsWhere(allowed, type).length > 0);
 }
 
-/** Fills in the type's own level, and lowers a level that is out of reach to the highest in reach. */
-function withinGrants(
-  allowed: Permission,
-  draft: Omit<Filing, "vertrouwelijkheidaanduiding"> & Partial<Filing>,
-): Filing {
+/** Fills in the type's own level where we know it, and lowers one that is out of reach to the highest in reach. */
+function withinGrants(allowed: Permission, draft: Filing): Filing {
   const type = draft.informatieobjecttype;
-  const wanted =
-    draft.vertrouwelijkheidaanduiding ?? configuredType(type)?.vertrouwelijkheidaanduiding ?? "intern";
+  const wanted = draft.vertrouwelijkheidaanduiding || configuredType(type)?.vertrouwelijkheidaanduiding;
+  if (!wanted) return draft;
   const reach = levelsWhere(allowed, type);
   return {
     ...draft,
@@ -66,22 +63,27 @@ export function typeOptions(urls: string[]): Option[] {
 
 interface Props {
   value: Filing;
-  allowed: Permission;
+  /** Whether the document exists already. */
+  existing?: boolean;
   onChange: (filing: Filing) => void;
 }
 
-export function FilingFields({ value, allowed, onChange }: Props) {
+export function FilingFields({ value, existing, onChange }: Props) {
+  const allowed = existing ? mayChange : mayAdd;
   const type = value.informatieobjecttype;
-  const types = typesWhere(allowed);
+  const level = value.vertrouwelijkheidaanduiding;
+  const types = typesWhere(allowed).filter(
+    (one) => !existing || (level && levelsWhere(allowed, one).includes(level)),
+  );
   const listed = types.includes(type);
   // A token with every right may use types that no grant names.
-  const other: Option[] = me.value?.all ? [["", text.otherType]] : [];
+  const otherType: Option[] = me.value?.all ? [["", text.otherType]] : [];
+  const levelOfType: Option[] = existing || configuredType(type) ? [] : [["", text.levelOfType]];
 
+  // A new document follows its type; an existing one keeps its level.
   function changeType(informatieobjecttype: string) {
-    // A change of type never makes a document more public unasked.
-    const typeLevel = configuredType(informatieobjecttype)?.vertrouwelijkheidaanduiding;
-    const level = levels.findLast((one) => one === typeLevel || one === value.vertrouwelijkheidaanduiding);
-    onChange(withinGrants(allowed, { ...value, informatieobjecttype, vertrouwelijkheidaanduiding: level }));
+    const changed = { ...value, informatieobjecttype };
+    onChange(existing ? changed : withinGrants(allowed, { ...changed, vertrouwelijkheidaanduiding: "" }));
   }
 
   return (
@@ -89,14 +91,8 @@ export function FilingFields({ value, allowed, onChange }: Props) {
       <SelectField
         label={text.fields.informatieobjecttype}
         value={listed ? type : ""}
-        options={[...typeOptions(types), ...other]}
+        options={[...typeOptions(types), ...otherType]}
         onChange={changeType}
-      />
-      <SelectField
-        label={text.fields.vertrouwelijkheidaanduiding}
-        value={value.vertrouwelijkheidaanduiding}
-        options={levelOptions(levelsWhere(allowed, type))}
-        onChange={(level) => onChange({ ...value, vertrouwelijkheidaanduiding: level as Level })}
       />
       {!listed && (
         <TextField
@@ -107,6 +103,12 @@ export function FilingFields({ value, allowed, onChange }: Props) {
           onChange={(url) => changeType(url.trim())}
         />
       )}
+      <SelectField
+        label={text.fields.vertrouwelijkheidaanduiding}
+        value={level}
+        options={[...levelOfType, ...levelOptions(levelsWhere(allowed, type))]}
+        onChange={(chosen) => onChange({ ...value, vertrouwelijkheidaanduiding: chosen as Level })}
+      />
       <TextField
         required
         label={text.fields.bronorganisatie}

@@ -68,12 +68,20 @@ function QueueItem({ job }: { job: Job }) {
         </p>
       )}
       <div class="row end">
-        {phase === "paused"
-          ? button(common.resume, () => job.requeue())
-          : phase === "failed"
-            ? !job.objection && button(common.retry, () => job.requeue())
-            : !transfer.ended && button(common.pause, () => transfer.pause())}
-        {phase !== "done" && button(common.cancel, () => job.cancel())}
+        {transfer.controllable && (
+          <>
+            {phase === "paused"
+              ? button(common.resume, () => job.requeue())
+              : button(common.pause, () => transfer.pause())}
+            {button(common.cancel, () => job.cancel())}
+          </>
+        )}
+        {phase === "failed" && (
+          <>
+            {!job.objection && button(common.retry, () => job.requeue())}
+            {button(text.remove, () => job.cancel())}
+          </>
+        )}
       </div>
     </li>
   );

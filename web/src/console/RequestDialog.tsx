@@ -7,7 +7,7 @@ import { Dialog, SelectField, TextField } from "./forms";
 import { reloadAll } from "./hooks";
 import { heldLock, takeLock } from "./locks";
 import { idOf, type Doc, type UploadToken } from "./model";
-import { mayAdd } from "./session";
+
 import { text } from "./text";
 
 const validDays = [1, 3, 7];
@@ -61,7 +61,7 @@ export function RequestDialog({ doc, onClose }: { doc?: Doc; onClose: () => void
         {!doc && (
           <FilingFields
             value={filing.value}
-            allowed={mayAdd}
+
             onChange={(chosen) => (chosenFiling.value = chosen)}
           />
         )}

@@ -93,9 +93,9 @@ export function Dialog({ title, confirm, dangerous, onConfirm, onClose, children
 
   return (
     <dialog class="card" ref={dialog} aria-labelledby={id} onCancel={onClose}>
-      <form class="stack" onSubmit={submit}>
+      <form onSubmit={submit}>
         <h2 id={id}>{title}</h2>
-        {children}
+        <div class="stack">{children}</div>
         <Failure error={action.error} />
         <div class="row end">
           {onConfirm && (

@@ -1,11 +1,21 @@
 import { signal, useSignal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 
-const changes = signal(0);
+const reloadPauseMilliseconds = 400;
 
-/** Has everything on screen load again, after something was changed. */
+const changes = signal(0);
+let reloads = Promise.resolve();
+let reloadWaiting = false;
+
+/** Has everything on screen load again after a change. A run of changes, such as many small uploads, shares reloads. */
 export function reloadAll(): void {
-  changes.value = changes.peek() + 1;
+  if (reloadWaiting) return;
+  reloadWaiting = true;
+  reloads = reloads.then(() => {
+    reloadWaiting = false;
+    changes.value++;
+    return new Promise((resolve) => setTimeout(resolve, reloadPauseMilliseconds));
+  });
 }
 
 interface Resource<T> {

@@ -32,11 +32,15 @@ export interface Classification {
 }
 
 /** Where new documents are filed. */
-export interface Filing extends Classification {
+export interface Filing {
   bronorganisatie: string;
+  informatieobjecttype: string;
+  /** Left empty, the registry takes the type's level. */
+  vertrouwelijkheidaanduiding: Level | "";
 }
 
-export interface Metadata extends Filing {
+export interface Metadata extends Classification {
+  bronorganisatie: string;
   titel: string;
   auteur: string;
   beschrijving: string;

@@ -8,7 +8,7 @@ export function number(value: number, maximumFractionDigits = 0): string {
 
 export function size(bytes: number): string {
   const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), byteUnits.length - 1);
-  return bytes === 1 ? "1 byte" : `${number(bytes / 1000 ** power, power && 1)} ${byteUnits[power]}`;
+  return bytes === 1 ? "1 byte" : `${number(bytes / 1000 ** power, power && 1)}\u00a0${byteUnits[power]}`;
 }
 
 /** For sizes that the reader compares: two files can round to the same number of MB. */

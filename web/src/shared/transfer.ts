@@ -13,6 +13,7 @@ export type Phase =
   | "reconnecting"
   | "finishing"
   | "paused"
+  | "cancelling"
   | "done"
   | "cancelled"
   | "failed";
@@ -41,6 +42,11 @@ export class Transfer {
     return ["reading", "sending", "reconnecting", "finishing"].includes(this.phase.value);
   }
 
+  /** Whether it can be paused, resumed or cancelled. */
+  get controllable(): boolean {
+    return !this.ended && this.phase.value !== "cancelling";
+  }
+
   get ended(): boolean {
     return ["done", "cancelled", "failed"].includes(this.phase.value);
   }
@@ -61,7 +67,8 @@ export class Transfer {
   }
 
   async cancel(): Promise<void> {
-    this.pause();
+    this.#running.abort();
+    this.phase.value = "cancelling";
     await this.#stopped;
     await this.#upload?.discard();
     this.phase.value = "cancelled";

@@ -64,7 +64,7 @@ function Sending({ transfer }: { transfer: Transfer }) {
         {transfer.file.name}
       </h2>
       <TransferProgress transfer={transfer} />
-      {!transfer.ended && (
+      {transfer.controllable && (
         <div class="row">
           <button
             class={paused ? "button primary" : "button"}

@@ -1,5 +1,5 @@
 import { test as base, expect, type Page } from "@playwright/test";
-import { Client, gateway, plugInBrowser } from "./gateway";
+import { Client, gateway, gatewayAlias, plugInBrowser } from "./gateway";
 import { Network } from "./network";
 
 export const test = base.extend<{ admin: Client; network: Network }>({
@@ -12,7 +12,8 @@ export const test = base.extend<{ admin: Client; network: Network }>({
     });
     page.on("request", (request) => {
       const { hostname } = new URL(request.url());
-      if (hostname !== new URL(gateway.url).hostname) faults.push(`request to ${hostname}`);
+      if (![new URL(gateway.url).hostname, gatewayAlias].includes(hostname))
+        faults.push(`request to ${hostname}`);
     });
     await use(page);
     await plugInBrowser();

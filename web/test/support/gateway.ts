@@ -8,6 +8,9 @@ export const gateway: { url: string; documentType: string; control: string } = J
   process.env.SLUIS_TEST_GATEWAY ?? "",
 );
 
+/** The browser resolves this name to the gateway, and does not take it for a secure origin. */
+export const gatewayAlias = "sluis.test";
+
 export const documents = "documenten/api/v1/enkelvoudiginformatieobjecten";
 
 async function control(path: string): Promise<string> {

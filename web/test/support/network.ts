@@ -20,8 +20,8 @@ export class Network {
     return network;
   }
 
-  slow(bytesPerSecond = 100_000) {
-    return this.emulate(false, bytesPerSecond);
+  slow() {
+    return this.emulate(false, 150_000);
   }
 
   fast() {
