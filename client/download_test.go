@@ -94,6 +94,16 @@ func TestWrongBytesNeverGetTheName(t *testing.T) {
 	require.Empty(t, folderOf(t, download))
 }
 
+func TestADownloadWaitsForTheDigest(t *testing.T) {
+	d := newDesk(t)
+	download := d.newDownload()
+	notYet := services.Fault(func(w http.ResponseWriter, _ services.Call, _ http.Handler) { w.WriteHeader(http.StatusPartialContent) })
+	gateway, _ := d.connect(2, notYet.Times(3))
+	_, err := gateway.Download(t.Context(), download)
+	require.ErrorContains(t, err, "still computing")
+	d.requireDownload(gateway, download)
+}
+
 func TestAFileInTheWay(t *testing.T) {
 	d := newDesk(t)
 	download, gateway := d.newDownload(), d.connectWith(client.Config{})

@@ -23,7 +23,7 @@ type record struct {
 	Document       uuid.UUID `json:"document,omitzero"`
 	Lock           string    `json:"lock,omitempty"`
 	Delivered      string    `json:"delivered,omitempty"` // the SHA-256 of the finished upload
-	Version        int       `json:"version,omitempty"`   // the version that got it
+	Version        int       `json:"version,omitempty"`   // the version that the bytes go to
 }
 
 // journalEntry keeps one record on disk, for one run at a time.

@@ -84,7 +84,10 @@ func (j *uploadJob) run(ctx context.Context) error {
 		return err
 	}
 	if !j.stored {
-		j.changed = true
+		j.changed, j.entry.Version = true, j.document.Version
+		if err := j.entry.save(); err != nil {
+			return err
+		}
 		err := j.client.Tus(ctx, TusTarget{
 			Endpoint: j.client.config.URL + "/files/",
 			Metadata: map[string]string{"document": j.entry.Document.String(), "lock": j.entry.Lock, "unlock": "true"},
@@ -102,13 +105,11 @@ func (j *uploadJob) run(ctx context.Context) error {
 
 // prepare ends with the content stored, or else announced under our lock.
 func (j *uploadJob) prepare(ctx context.Context) (err error) {
-	switch {
-	case j.target != uuid.Nil:
-		j.entry.Document, j.entry.Delivered = j.target, ""
-	case j.entry.Delivered != "" && j.entry.Delivered != j.content.SHA256:
-		j.entry.record = record{} // The file is another one now, and gets its own document.
+	// A finished upload says nothing about a changed file, nor about a document's latest version.
+	if j.entry.Delivered != "" && (j.entry.Delivered != j.content.SHA256 || j.target != uuid.Nil) {
+		j.entry.record = record{}
 	}
-	if j.entry.Document == uuid.Nil {
+	if j.entry.Document = cmp.Or(j.target, j.entry.Document); j.entry.Document == uuid.Nil {
 		return j.create(ctx)
 	}
 
@@ -143,7 +144,7 @@ func (j *uploadJob) create(ctx context.Context) (err error) {
 		return err
 	}
 	j.entry.Document, j.stored, j.changed = j.document.ID(), j.content.Size == 0, true
-	return j.entry.save()
+	return nil
 }
 
 // adopt continues with the document of a create whose answer was lost.
@@ -178,12 +179,8 @@ func (j *uploadJob) update(ctx context.Context) (err error) {
 	if !j.document.Locked {
 		j.entry.Lock = ""
 	}
-	if j.document.ContentURL != "" && j.document.Size == j.content.Size {
-		digest, err := j.client.digest(ctx, j.document)
-		if err != nil {
-			return err
-		}
-		j.stored = digest == j.content.SHA256
+	if err := j.lookForContent(ctx); err != nil {
+		return err
 	}
 	if !j.stored {
 		if err := j.announce(ctx); err != nil {
@@ -191,10 +188,38 @@ func (j *uploadJob) update(ctx context.Context) (err error) {
 		}
 		j.stored = j.content.Size == 0
 	}
-	if j.stored && j.entry.Lock != "" {
-		return j.client.Unlock(ctx, j.entry.Document, j.entry.Lock)
+	if !j.stored || j.entry.Lock == "" {
+		return nil
 	}
-	return nil
+	if err := j.client.Unlock(ctx, j.entry.Document, j.entry.Lock); !HasCode(err, "incorrect-lock-id") {
+		return err
+	}
+	return nil // Ours is gone, and this lock is someone else's.
+}
+
+// lookForContent checks the latest version, and the one that an earlier run was
+// sending to. If that run finished unheard, we must not undo what others did since.
+func (j *uploadJob) lookForContent(ctx context.Context) (err error) {
+	j.stored, err = j.holdsContent(ctx, j.document)
+	if err != nil || j.stored || j.entry.Version == 0 || j.entry.Version == j.document.Version {
+		return err
+	}
+	ours, err := j.client.Document(ctx, j.entry.Document, j.entry.Version)
+	if err != nil {
+		return err
+	}
+	if j.stored, err = j.holdsContent(ctx, ours); j.stored {
+		j.document = ours
+	}
+	return err
+}
+
+func (j *uploadJob) holdsContent(ctx context.Context, version Document) (bool, error) {
+	if version.ContentURL == "" || version.Size != j.content.Size {
+		return false, nil
+	}
+	digest, err := j.client.digest(ctx, version)
+	return digest == j.content.SHA256, err
 }
 
 func (j *uploadJob) announce(ctx context.Context) (err error) {

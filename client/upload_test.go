@@ -66,6 +66,27 @@ func TestLostAnswersMakeNoSecondDocumentOrVersion(t *testing.T) {
 	}
 }
 
+func TestARunThatFinishedUnheardLeavesLaterVersionsAlone(t *testing.T) {
+	d := newDesk(t)
+	d.breakOff(services.LoseAnswer().When(tusPatch))
+	url, colleague := d.requireStored(1).URL, d.rig.Client(rig.Admin)
+	lock := colleague.Do(t, http.MethodPost, url+"/lock", nil).JSON(t)["lock"]
+	colleague.Do(t, http.MethodPatch, url, rig.Object{"lock": lock, "inhoud": []byte("revised")}).Want(t, http.StatusOK)
+
+	require.Equal(t, 1, d.run().Version)
+	require.Subset(t, colleague.Do(t, http.MethodGet, url, nil).JSON(t), rig.Object{"versie": 2.0, "locked": true})
+}
+
+func TestALostLockIsNamed(t *testing.T) {
+	d := newDesk(t)
+	d.run()
+	d.upload.Document = d.requireStored(1).ID()
+	d.write(size)
+	gateway, _ := d.connect(10, services.LoseAnswer().Times(1).When(call(http.MethodPost, "/lock")))
+	_, err := gateway.Upload(t.Context(), d.upload)
+	require.ErrorContains(t, err, "force its unlock")
+}
+
 // waitForBytes returns once the gateway has saved what a cut request brought.
 func (d *desk) waitForBytes(n float64) {
 	require.Eventually(d.t, func() bool {

@@ -94,7 +94,7 @@ func (s *source) Read(p []byte) (int, error) {
 	switch {
 	case s.left < 0:
 		n, s.err = 0, ErrTooLarge
-	case err == nil, err == io.EOF: //nolint:errorlint // Only the bare value means a clean end.
+	case err == nil, err == io.EOF: // Only the bare value means a clean end.
 		s.err = err
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		// Not wrapped: callers of io.ReadFull take these for a short last block.
