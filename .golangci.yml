@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [conformance, faults]
+  build-tags: [conformance, faults, providers]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

@@ -63,3 +63,12 @@ BENCH ?= Uploads$$|API
 bench: test-tools
 	@$(NEED) wrk pgbench
 	go test ./test/bench -run '^$$' -bench '^Benchmark($(BENCH))' -benchtime 1x -timeout 1h $(BENCHFLAGS)
+
+# Runs the bucket's tests and whole uploads against other S3 servers, which it installs from conda-forge.
+.PHONY: providers
+providers: test-tools .tools/providers/bin/minio
+	PATH='$(CURDIR)/.tools/providers/bin':"$$PATH" go test -count=1 -tags providers ./test/providers $(PROVIDERFLAGS)
+
+.tools/providers/bin/minio:
+	@command -v micromamba >/dev/null || { echo 'Install micromamba and try again.' >&2; exit 1; }
+	micromamba create -q -y -p '$(CURDIR)/.tools/providers' -c conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18 garage=2.2.0

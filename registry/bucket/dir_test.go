@@ -39,7 +39,7 @@ func requireBare(t *testing.T, root string) {
 func TestDir(t *testing.T) {
 	t.Parallel()
 	d, _ := newDir(t)
-	buckettest.Run(t, d)
+	buckettest.Suite{}.Run(t, d)
 }
 
 func TestDirLeavesNothingBehind(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 // Four attempts wait under a second in all: our callers have clients waiting, who try again themselves.
 const (
 	maxAttempts  = 4
+	maxStalls    = 2
 	firstBackoff = 40 * time.Millisecond
 	// slowestCopy, in bytes a second, bounds the silence while a store moves bytes inside itself.
 	slowestCopy = 10 << 20
@@ -62,6 +63,7 @@ func (a *attempt) explain(err error) error {
 
 // call makes attempts at an operation until one succeeds or fails for good.
 func call[T any](ctx context.Context, b *S3, op operation, try func(*attempt) (T, error)) (T, error) {
+	stalls := 0
 	for n, backoff := 1, firstBackoff; ; n, backoff = n+1, backoff*3 {
 		a := &attempt{patience: b.config.StallTimeout + time.Duration(op.copies/slowestCopy)*time.Second}
 		a.ctx, a.cancel = context.WithCancelCause(ctx)
@@ -75,7 +77,10 @@ func call[T any](ctx context.Context, b *S3, op operation, try func(*attempt) (T
 		if b.config.Observe != nil {
 			b.config.Observe(ctx, op.name, time.Since(began), err)
 		}
-		if err == nil || n == maxAttempts || !passing(err) {
+		if errors.Is(err, errStalled) {
+			stalls++
+		}
+		if err == nil || n == maxAttempts || stalls == maxStalls || !passing(err) {
 			return result, err
 		}
 		select {
@@ -150,6 +155,8 @@ func passing(err error) bool {
 		return false
 	case e.kind != nil:
 		return errors.Is(e.kind, ErrChecksum) // the bytes may have been damaged on the way
+	case e.Code == "AccessDenied": // which MinIO also says when a delete removes the folder under a new object
+		return e.Operation == "PutObject" || e.Operation == "CompleteMultipartUpload"
 	case e.Status < http.StatusMultipleChoices: // no answer, half of one, or an error inside a 200
 		return true
 	}

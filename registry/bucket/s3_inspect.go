@@ -3,6 +3,7 @@ package bucket
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -45,7 +46,7 @@ func (b *S3) Lifecycle(ctx context.Context) ([]Rule, error) {
 	answer, err := call(ctx, b, operation{name: "GetBucketLifecycleConfiguration"}, func(a *attempt) (*s3.GetBucketLifecycleConfigurationOutput, error) {
 		return b.client.GetBucketLifecycleConfiguration(a.ctx, &s3.GetBucketLifecycleConfigurationInput{Bucket: b.name})
 	})
-	if e, ok := errors.AsType[*Error](err); ok && e.Code == "NoSuchLifecycleConfiguration" {
+	if e, ok := errors.AsType[*Error](err); ok && e.Status == http.StatusNotFound { // Garage gives no code
 		return nil, nil
 	}
 	if err != nil {

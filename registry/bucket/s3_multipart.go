@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"net/url"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -61,6 +62,10 @@ func (b *S3) CopyPart(ctx context.Context, upload Upload, number int, key string
 			CopySource: &source, CopySourceRange: byteRange(offset, length),
 		})
 	})
+	// MinIO refuses to copy into an upload that has checksums.
+	if e, ok := errors.AsType[*Error](err); ok && e.kind == nil && e.Status == http.StatusBadRequest {
+		e.kind = ErrUnsupported
+	}
 	if err != nil {
 		return Part{}, err
 	}

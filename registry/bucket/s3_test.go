@@ -26,12 +26,12 @@ func TestMain(m *testing.M) { services.Main(m) }
 
 func TestS3(t *testing.T) {
 	t.Parallel()
-	buckettest.Run(t, services.S3(t).Open(t))
+	buckettest.Suite{}.Run(t, services.S3(t).Open(t))
 }
 
 func TestSignedURLs(t *testing.T) {
 	t.Parallel()
-	buckettest.Signing{Client: http.DefaultClient}.Run(t, services.S3(t).Open(t))
+	buckettest.Suite{Client: http.DefaultClient}.RunSigned(t, services.S3(t).Open(t))
 }
 
 // proxied returns a bucket behind a proxy of its own.
@@ -47,7 +47,7 @@ func proxied(t *testing.T, adjust ...func(*bucket.S3Config)) (*bucket.S3, *servi
 	return b, proxy
 }
 
-func impatient(config *bucket.S3Config) { config.StallTimeout = time.Second }
+func impatient(config *bucket.S3Config) { config.StallTimeout = 2 * time.Second }
 
 // exercise makes every call once, and checks the outcome.
 func exercise(t *testing.T, b bucket.Bucket) {
@@ -130,14 +130,14 @@ func TestLastingFaults(t *testing.T) {
 
 	proxy.Reset()
 	proxy.Add(services.Deny())
-	refusal, ok := errors.AsType[*bucket.Error](b.Put(t.Context(), "k", body))
+	refusal, ok := errors.AsType[*bucket.Error](b.Delete(t.Context(), "k"))
 	require.True(t, ok)
 	require.Equal(t, "AccessDenied", refusal.Code)
-	require.Equal(t, 1, proxy.Counts()["PutObject"], "a refusal is not repeated")
+	require.Equal(t, 1, proxy.Counts()["DeleteObject"], "a refusal is not repeated")
 
 	proxy.Reset()
 	require.NoError(t, b.Put(t.Context(), "k", body))
-	require.Equal(t, []string{"PutObject false", "PutObject true"}, observed[4:])
+	require.Equal(t, []string{"DeleteObject false", "PutObject true"}, observed[4:])
 }
 
 func TestOnlyTheStoreCanSayThatAnObjectIsMissing(t *testing.T) {
@@ -174,6 +174,28 @@ func TestAnErrorInsideA200IsAFailure(t *testing.T) {
 	require.Equal(t, 2, proxy.Counts()["CompleteMultipartUpload"])
 }
 
+func TestQuirksOfMinIO(t *testing.T) {
+	b, proxy := proxied(t)
+	proxy.Add(services.Deny().Times(1).On("PutObject"))
+	require.NoError(t, b.Put(t.Context(), "source", bucket.Bytes([]byte("text"))))
+
+	proxy.Add(services.Answer(http.StatusBadRequest, "InvalidArgument").On("UploadPartCopy"))
+	_, err := b.CopyPart(t.Context(), bucket.Upload{Key: "k", ID: "id"}, 1, "source", 0, 4)
+	require.ErrorIs(t, err, bucket.ErrUnsupported)
+}
+
+func TestAStoreThatCopiesWithoutChecksumsIsAskedOnce(t *testing.T) {
+	b, proxy := proxied(t)
+	proxy.Add(func(w http.ResponseWriter, _ services.Call, _ http.Handler) {
+		fmt.Fprint(w, "<CopyPartResult><ETag>tag</ETag></CopyPartResult>")
+	})
+	for range 2 {
+		_, err := b.CopyPart(t.Context(), bucket.Upload{Key: "k", ID: "id"}, 1, "source", 0, 4)
+		require.ErrorIs(t, err, bucket.ErrUnsupported)
+	}
+	require.Equal(t, 1, proxy.Counts()["UploadPartCopy"])
+}
+
 func TestStallsAreRetried(t *testing.T) {
 	b, proxy := proxied(t, impatient)
 	proxy.Add(services.Stall().Times(1).On("PutObject"))
@@ -181,12 +203,16 @@ func TestStallsAreRetried(t *testing.T) {
 	data := buckettest.Random(1000)
 	require.NoError(t, b.Put(t.Context(), "k", bucket.Bytes(data)))
 	require.Equal(t, data, buckettest.Read(t, b, "k"))
+
+	proxy.Add(services.Stall())
+	require.ErrorContains(t, b.Delete(t.Context(), "k"), "stopped answering")
+	require.LessOrEqual(t, proxy.Counts()["DeleteObject"], 2)
 }
 
 type slowReader struct{ io.Reader }
 
 func (r slowReader) Read(p []byte) (int, error) {
-	time.Sleep(300 * time.Millisecond)
+	time.Sleep(500 * time.Millisecond)
 	return r.Reader.Read(p[:min(len(p), 200)])
 }
 

@@ -69,6 +69,14 @@ func S3(t testing.TB) Bucket {
 	return server.newBucket(t)
 }
 
+// S3OverTLS returns a bucket on a versitygw of its own, which presents the certificate and key in the given files.
+func S3OverTLS(t testing.TB, certificate, key string) Bucket {
+	t.Helper()
+	server, err := startVersitygw("https", "--cert", certificate, "--key", key)
+	require.NoError(t, err)
+	return server.newBucket(t)
+}
+
 type versitygw struct{ endpoint, dir string }
 
 func (v versitygw) newBucket(t testing.TB) Bucket {

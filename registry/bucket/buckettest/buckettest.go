@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -19,26 +20,41 @@ import (
 	"github.com/sluis-gateway/sluis/registry/bucket"
 )
 
+// Suite is the tests, and where a store is known to fall short. For each of those
+// it checks that the store still does, so that the manual stays true.
+type Suite struct {
+	// Client reaches signed URLs.
+	Client *http.Client
+	// IgnoresChecksums is set for a store that takes any bytes.
+	IgnoresChecksums bool
+	// IgnoresConditions is set for a store that takes a second signed PUT.
+	IgnoresConditions bool
+	// KeepsParts is set for a store that keeps a part beside the one that
+	// replaces it, and lists no parts, rather than no upload, after an abort.
+	KeepsParts bool
+}
+
 // A scope is one test's corner of a shared bucket.
 type scope struct {
 	*testing.T
 	bucket.Bucket
+	Suite
 	ctx    context.Context
 	prefix string
 }
 
-func run(t *testing.T, b bucket.Bucket, tests map[string]func(scope)) {
+func (suite Suite) run(t *testing.T, b bucket.Bucket, tests map[string]func(scope)) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(scope{T: t, Bucket: b, ctx: t.Context(), prefix: "orgs/_/documents/" + rand.Text() + "/"})
+			test(scope{T: t, Bucket: b, Suite: suite, ctx: t.Context(), prefix: "orgs/_/documents/" + rand.Text() + "/"})
 		})
 	}
 }
 
 // Run checks b against the contract of bucket.Bucket, under keys of its own.
-func Run(t *testing.T, b bucket.Bucket) {
-	run(t, b, map[string]func(scope){
+func (suite Suite) Run(t *testing.T, b bucket.Bucket) {
+	suite.run(t, b, map[string]func(scope){
 		"objects come back as written":         roundTrip,
 		"ranges":                               ranges,
 		"missing objects":                      missingObjects,
@@ -49,7 +65,7 @@ func Run(t *testing.T, b bucket.Bucket) {
 		"writes beside deletes":                writesBesideDeletes,
 		"parts join in order":                  multipart,
 		"a single small part":                  singlePart,
-		"a replaced part is noticed":           replacedPart,
+		"a replaced part is never used":        replacedPart,
 		"a missing part is noticed":            missingPart,
 		"a part with a wrong checksum":         wrongPartChecksum,
 		"an aborted upload":                    aborted,
@@ -165,6 +181,10 @@ func wrongChecksum(s scope) {
 	key := s.put("object", first)
 	body := bucket.Bytes(Random(1000))
 	body.CRC32++
+	if s.IgnoresChecksums {
+		require.NoError(s, s.Put(s.ctx, key, body))
+		return
+	}
 	require.ErrorIs(s, s.Put(s.ctx, key, body), bucket.ErrChecksum)
 	require.ErrorIs(s, s.Put(s.ctx, s.prefix+"new", body), bucket.ErrChecksum)
 	s.requireContent(key, first)

@@ -79,9 +79,14 @@ func singlePart(s scope) {
 }
 
 func replacedPart(s scope) {
-	upload, data := s.begin("content"), Random(1000)
-	first := s.putPart(upload, 1, Random(1000))
+	upload, original, data := s.begin("content"), Random(bucket.MinPartSize), Random(bucket.MinPartSize)
+	first := s.putPart(upload, 1, original)
 	second := s.putPart(upload, 1, data)
+	if s.KeepsParts {
+		require.NoError(s, s.Complete(s.ctx, upload, []bucket.Part{first}))
+		s.requireContent(upload.Key, original)
+		return
+	}
 	require.ErrorIs(s, s.Complete(s.ctx, upload, []bucket.Part{first}), bucket.ErrInvalidPart)
 	s.requireAbsent(upload.Key)
 	s.requireParts(upload, second)
@@ -103,6 +108,10 @@ func wrongPartChecksum(s scope) {
 	body := bucket.Bytes(Random(1000))
 	body.CRC32++
 	_, err := s.PutPart(s.ctx, upload, 1, body)
+	if s.IgnoresChecksums {
+		require.NoError(s, err)
+		return
+	}
 	require.ErrorIs(s, err, bucket.ErrChecksum)
 	s.requireParts(upload)
 }
@@ -116,8 +125,12 @@ func aborted(s scope) {
 
 	_, err := s.PutPart(s.ctx, upload, 2, bucket.Bytes(Random(bucket.MinPartSize)))
 	require.ErrorIs(s, err, bucket.ErrNoUpload)
-	_, err = s.ListParts(s.ctx, upload)
-	require.ErrorIs(s, err, bucket.ErrNoUpload)
+	if s.KeepsParts {
+		s.requireParts(upload)
+	} else {
+		_, err = s.ListParts(s.ctx, upload)
+		require.ErrorIs(s, err, bucket.ErrNoUpload)
+	}
 	require.ErrorIs(s, s.Complete(s.ctx, upload, []bucket.Part{part}), bucket.ErrNoUpload)
 	s.requireAbsent(upload.Key)
 }
@@ -132,10 +145,10 @@ func copiedParts(s scope) {
 		first = s.putPart(upload, 1, wanted)
 	} else {
 		require.NoError(s, err)
+		s.requireParts(upload, first)
 		_, err = s.CopyPart(s.ctx, upload, 2, s.prefix+"absent", 0, 10)
 		require.ErrorIs(s, err, bucket.ErrNotFound)
 	}
-	s.requireParts(upload, first)
 	require.NoError(s, s.Complete(s.ctx, upload, []bucket.Part{first, s.putPart(upload, 2, tail)}))
 	s.requireContent(upload.Key, slices.Concat(wanted, tail))
 }

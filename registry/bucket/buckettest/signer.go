@@ -13,16 +13,9 @@ import (
 	"github.com/sluis-gateway/sluis/registry/bucket"
 )
 
-// Signing says how to reach a store's signed URLs, and what it is known not to enforce.
-type Signing struct {
-	Client *http.Client
-	// Overwrites is set for a store that ignores If-None-Match. It must still refuse other bytes.
-	Overwrites bool
-}
-
-// Run checks that the store itself holds clients to what was signed.
-func (signing Signing) Run(t *testing.T, b *bucket.S3) {
-	data := Random(50_000)
+// RunSigned checks that the store itself holds clients to what was signed.
+func (suite Suite) RunSigned(t *testing.T, b *bucket.S3) {
+	data := Random(1000) // sent with the headers: a store that refuses it may hang up at once
 	digest := sha256.Sum256(data)
 	// sign returns a function that sends bytes to the signed URL, leaving out some headers.
 	sign := func(s scope, ttl time.Duration) func(body []byte, without ...string) int {
@@ -38,7 +31,7 @@ func (signing Signing) Run(t *testing.T, b *bucket.S3) {
 				request.Header.Del(name)
 			}
 			request.Close = true // a store may leave a refused body unread
-			response, err := signing.Client.Do(request)
+			response, err := s.Client.Do(request)
 			require.NoError(s, err)
 			require.NoError(s, response.Body.Close())
 			return response.StatusCode
@@ -50,11 +43,11 @@ func (signing Signing) Run(t *testing.T, b *bucket.S3) {
 		s.requireAbsent(s.prefix + "signed")
 	}
 
-	run(t, b, map[string]func(scope){
+	suite.run(t, b, map[string]func(scope){
 		"the signed bytes, once": func(s scope) {
 			put := sign(s, time.Minute)
 			require.Equal(s, http.StatusOK, put(data))
-			if signing.Overwrites {
+			if s.IgnoresConditions {
 				require.Equal(s, http.StatusOK, put(data))
 			} else {
 				require.Equal(s, http.StatusPreconditionFailed, put(data))
@@ -63,9 +56,20 @@ func (signing Signing) Run(t *testing.T, b *bucket.S3) {
 			s.requireContent(s.prefix+"signed", data)
 			object, err := s.Stat(s.ctx, s.prefix+"signed")
 			require.NoError(s, err)
-			require.Equal(s, digest[:], object.SHA256)
+			if s.IgnoresChecksums {
+				require.Nil(s, object.SHA256)
+			} else {
+				require.Equal(s, digest[:], object.SHA256)
+			}
 		},
-		"other bytes":    func(s scope) { refused(s, sign(s, time.Minute)(Random(len(data)))) },
+		"other bytes": func(s scope) {
+			status := sign(s, time.Minute)(Random(len(data)))
+			if s.IgnoresChecksums {
+				require.Equal(s, http.StatusOK, status)
+			} else {
+				refused(s, status)
+			}
+		},
 		"another length": func(s scope) { refused(s, sign(s, time.Minute)(data[1:])) },
 		"no checksum":    func(s scope) { refused(s, sign(s, time.Minute)(Random(len(data)), "X-Amz-Checksum-Sha256")) },
 		"no condition":   func(s scope) { refused(s, sign(s, time.Minute)(data, "If-None-Match")) },
@@ -80,7 +84,7 @@ func (signing Signing) Run(t *testing.T, b *bucket.S3) {
 			require.NoError(s, err)
 			request, err := http.NewRequestWithContext(s.ctx, http.MethodGet, url, nil)
 			require.NoError(s, err)
-			response, err := signing.Client.Do(request)
+			response, err := s.Client.Do(request)
 			require.NoError(s, err)
 			defer response.Body.Close()
 			got, err := io.ReadAll(response.Body)
