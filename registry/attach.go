@@ -95,13 +95,13 @@ func (r *Registry) attach(ctx context.Context, a attachment) (d *record, err err
 	if u.Stage.Expired {
 		return nil, stage.ErrGone
 	}
-	if _, err := r.stages.Verify(ctx, u.Stage); err != nil {
+	if u.Stage, err = r.stages.Verify(ctx, u.Stage); err != nil {
 		return nil, err
 	}
 
 	err = r.inTx(ctx, func(tx pgx.Tx) (err error) {
 		if a.members != nil {
-			d, err = r.createDocument(ctx, tx, a.caller, v, u.Stage.ID)
+			d, err = r.createDocument(ctx, tx, a.caller, v, &u.Stage)
 		} else {
 			d, err = r.attachToLocked(ctx, tx, a, u)
 		}
@@ -136,7 +136,7 @@ func (r *Registry) attachToLocked(ctx context.Context, tx pgx.Tx, a attachment, 
 	if err != nil {
 		return nil, err
 	}
-	object, err := stage.Attach(ctx, tx, u.Stage.ID)
+	object, err := stage.Attach(ctx, tx, u.Stage)
 	if err == nil {
 		err = a.admit(d, u)
 	}

@@ -73,8 +73,8 @@ func (r *Registry) validateNew(ctx context.Context, caller Caller, input Input, 
 	return v, duplicateFirst(ctx, r.pool, uuid.Nil, v.meta, v.checkSize(size))
 }
 
-// createDocument stores a validated document, with the object of a sealed stage as its content unless that is uuid.Nil.
-func (r *Registry) createDocument(ctx context.Context, tx pgx.Tx, caller Caller, v draft, sealed uuid.UUID) (*record, error) {
+// createDocument stores a validated document, with the object of a sealed stage as its content unless that is nil.
+func (r *Registry) createDocument(ctx context.Context, tx pgx.Tx, caller Caller, v draft, sealed *stage.Stage) (*record, error) {
 	generated := v.meta.Identification == ""
 	if generated {
 		year := v.meta.CreatedOn[:4]
@@ -88,8 +88,8 @@ func (r *Registry) createDocument(ctx context.Context, tx pgx.Tx, caller Caller,
 
 	var dependents pgx.Batch
 	switch {
-	case sealed != uuid.Nil:
-		object, err := stage.Attach(ctx, tx, sealed)
+	case sealed != nil:
+		object, err := stage.Attach(ctx, tx, *sealed)
 		if err != nil {
 			return nil, err
 		}

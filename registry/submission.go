@@ -25,8 +25,8 @@ type Submission struct {
 // delivery is a Submission that has been read.
 type delivery struct {
 	input  Input
-	inline *int64    // the size of the inline content, if there was any
-	stage  uuid.UUID // holds that content, sealed
+	inline *int64       // the size of the inline content, if there was any
+	stage  *stage.Stage // holds that content, sealed
 }
 
 // receive reads a submission and stages its inline content. screen sees the
@@ -61,7 +61,7 @@ func (r *Registry) stageInline(ctx context.Context, caller Caller, got *delivery
 	}
 	st, err := r.stages.Receive(ctx, intent, content, atMost)
 	if err == nil {
-		got.stage, got.inline = st.ID, &st.Size
+		got.stage, got.inline = &st, &st.Size
 	}
 	return err
 }
@@ -76,13 +76,13 @@ func (r *Registry) stageEmpty(ctx context.Context, caller Caller, got *delivery,
 
 // dropOnError frees the staged content of a request that has failed.
 func (r *Registry) dropOnError(ctx context.Context, got *delivery, err *error) {
-	if *err == nil || got.stage == uuid.Nil {
+	if *err == nil || got.stage == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	if err := stage.Discard(ctx, r.pool, stage.Cancelled, got.stage); err != nil {
-		r.log.WarnContext(ctx, "refused content left to expire", "stage", got.stage, "error", err)
+	if err := stage.Discard(ctx, r.pool, stage.Cancelled, got.stage.ID); err != nil {
+		r.log.WarnContext(ctx, "refused content left to expire", "stage", got.stage.ID, "error", err)
 	}
 }
 

@@ -243,7 +243,7 @@ func (r *Registry) attachUpload(ctx context.Context, tx pgx.Tx, u Upload) error 
 	if err != nil {
 		return err
 	}
-	object, err := stage.Attach(ctx, tx, u.Stage.ID)
+	object, err := stage.Attach(ctx, tx, u.Stage)
 	if errors.Is(err, stage.ErrAttached) {
 		return nil // by another request, or by the job
 	}

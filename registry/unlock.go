@@ -131,8 +131,9 @@ func incomplete(reason string) *Problem { return Invalid(NonField, "incomplete-u
 // It may be repeated. It reports false if the document has moved on meanwhile,
 // or if the store has lost a bestandsdeel.
 func (r *Registry) finishUnlock(ctx context.Context, join unlockArgs) (done bool, err error) {
+	var sealed stage.Stage
 	for err = stage.ErrBusy; errors.Is(err, stage.ErrBusy); {
-		if _, err = r.stages.Seal(ctx, join.Stage); errors.Is(err, stage.ErrBusy) {
+		if sealed, err = r.stages.Seal(ctx, join.Stage); errors.Is(err, stage.ErrBusy) {
 			select {
 			case <-ctx.Done():
 				return false, err
@@ -154,7 +155,7 @@ func (r *Registry) finishUnlock(ctx context.Context, join unlockArgs) (done bool
 		if err != nil || !d.outstanding || *d.partsStage != join.Stage {
 			return err
 		}
-		object, err := stage.Attach(ctx, tx, join.Stage)
+		object, err := stage.Attach(ctx, tx, sealed)
 		if err != nil {
 			return err
 		}

@@ -83,7 +83,7 @@ func (d *record) checkUpdate(ctx context.Context, db stage.DB, caller Caller, v 
 		return err
 	}
 	err := cmp.Or(v.checkSize(got.inline), d.checkLock(lock))
-	if err == nil && got.inline != nil && got.stage == uuid.Nil {
+	if err == nil && got.inline != nil && got.stage == nil {
 		// The content was let go on account of an earlier member named lock.
 		err = errWrongLock
 	}
@@ -141,7 +141,7 @@ func (r *Registry) updateDocument(ctx context.Context, tx pgx.Tx, caller Caller,
 	d.setMetadata(v.meta)
 	switch change {
 	case replaceContent:
-		object, err := stage.Attach(ctx, tx, got.stage)
+		object, err := stage.Attach(ctx, tx, *got.stage)
 		if err != nil {
 			return err
 		}

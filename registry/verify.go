@@ -187,7 +187,7 @@ func (v *Verifier) checkKeys(ctx context.Context, keys []string, restored bool) 
 	}
 	return v.reportKeys(ctx, Unattached, `
 		SELECT key FROM unnest($1::text[]) key
-		JOIN stages ON id = substring(key FROM '/documents/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/')::uuid
+		JOIN stages ON id = substring(key FROM '/documents/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})')::uuid
 		WHERE state IN ('open', 'sealing', 'sealed')`, keys)
 }
 

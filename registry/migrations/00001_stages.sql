@@ -6,7 +6,7 @@ CREATE TABLE stages (
     id              uuid PRIMARY KEY,
     organisation    text NOT NULL,
     uploader        text NOT NULL,
-    state           text NOT NULL CHECK (state IN ('open', 'sealing', 'sealed', 'attached', 'discarded')),
+    state           text NOT NULL,             -- open, sealing, sealed, attached or discarded
     reason          text NOT NULL DEFAULT '',  -- why it was discarded
     size            bigint NOT NULL,           -- -1 while unknown
     max_size        bigint NOT NULL,
@@ -20,16 +20,28 @@ CREATE TABLE stages (
     multipart_id    text NOT NULL DEFAULT '',
     object_key      text NOT NULL DEFAULT '',
     charge          bigint,                    -- bytes held against the quota; NULL if not counted
-    tidy            boolean NOT NULL DEFAULT false, -- the object is certainly the only key
     created_at      timestamptz NOT NULL DEFAULT now(),
     expires_at      timestamptz NOT NULL,
     sweep_at        timestamptz,
     swept_at        timestamptz
 ) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.02);
 
-CREATE INDEX stages_charged ON stages (uploader) WHERE charge IS NOT NULL;
+CREATE INDEX stages_charged ON stages (uploader, id) WHERE charge IS NOT NULL;
 CREATE INDEX stages_live ON stages (expires_at) WHERE state IN ('open', 'sealing', 'sealed');
 CREATE INDEX stages_to_sweep ON stages (sweep_at) WHERE sweep_at IS NOT NULL;
+
+-- Tells whether a stage may hold so many bytes. An uploader's claims take turns, on every replica.
+-- Most entries in the index are of stages that were attached a moment later. Only a
+-- plain index scan marks those dead; any other would read them again until a vacuum.
+-- +goose StatementBegin
+CREATE FUNCTION within_quota(stage uuid, claimant text, bytes bigint, max_stages bigint, max_bytes bigint)
+RETURNS boolean LANGUAGE plpgsql SET enable_bitmapscan = off SET enable_seqscan = off AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtextextended('quota ' || claimant, 0));
+    RETURN (SELECT count(*) < max_stages AND coalesce(sum(charge), 0) + bytes <= max_bytes
+        FROM stages WHERE uploader = claimant AND charge IS NOT NULL AND id <> stage);
+END $$;
+-- +goose StatementEnd
 
 -- The stored bytes of an unfinished stage: a whole multipart part, or a fragment of one.
 CREATE TABLE pieces (

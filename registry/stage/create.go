@@ -52,12 +52,11 @@ func (s *Store) create(ctx context.Context, db DB, intent Intent, charge int64) 
 
 	// A batch is one round trip and, on a pool, a transaction of its own.
 	var batch pgx.Batch
-	lockQuota(&batch, st.Uploader)
 	batch.Queue(`
 		INSERT INTO stages (id, uploader, charge, organisation, state, size, max_size, part_size, segment_size,
 			expected_sha256, expires_at)
 		SELECT $1, $2, CASE WHEN NOT $6 THEN $3::bigint END, $7, $8, $9, $10, $11, $12, $13, coalesce($14, now() + $15)
-		WHERE $6 OR `+withinQuota+`
+		WHERE $6 OR within_quota($1, $2, $3, $4, $5)
 		RETURNING created_at, expires_at`,
 		st.ID, st.Uploader, charge, s.config.QuotaStages, s.config.QuotaBytes, intent.Covered,
 		st.organisation, st.State, st.Size, st.maxSize, st.partSize, st.segmentSize, st.Expected, expiry, s.config.TTL,
@@ -101,18 +100,6 @@ func wholeMebibytes(total, n int64) int64 {
 	return ((total-1)/(n*mebibyte) + 1) * mebibyte
 }
 
-// lockQuota makes an uploader's claims take turns, on every replica. It is a
-// statement of its own so that the next one sees the previous claim.
-func lockQuota(batch *pgx.Batch, uploader string) {
-	batch.Queue(`SELECT pg_advisory_xact_lock(hashtextextended('quota ' || $1, 0))`, uploader)
-}
-
-// withinQuota tells whether stage $1 of uploader $2 may hold $3 bytes, when the
-// quota is $4 stages and $5 bytes.
-const withinQuota = `(
-	SELECT count(*) < $4 AND coalesce(sum(other.charge), 0) + $3::bigint <= $5::bigint
-	FROM stages AS other WHERE other.uploader = $2 AND other.charge IS NOT NULL AND other.id <> $1)`
-
 func orQuota(err error) error {
 	if errors.Is(err, pgx.ErrNoRows) {
 		return ErrQuota
@@ -121,15 +108,9 @@ func orQuota(err error) error {
 }
 
 // charge raises what a stage of unknown size holds against the quota.
-func (s *Store) charge(ctx context.Context, db DB, st Stage, size int64) error {
-	var batch pgx.Batch
-	// The row before the quota, as in a transaction that replaces this stage with a new one.
-	batch.Queue(`SELECT FROM stages WHERE id = $1 FOR NO KEY UPDATE`, st.ID)
-	lockQuota(&batch, st.Uploader)
-	batch.Queue(`
+func (s *Store) charge(ctx context.Context, st Stage, size int64) error {
+	return orQuota(s.pool.QueryRow(ctx, `
 		UPDATE stages SET charge = CASE WHEN charge < $3 THEN $3 ELSE charge END
-		WHERE id = $1 AND (charge IS NULL OR charge >= $3 OR `+withinQuota+`) RETURNING id`,
-		st.ID, st.Uploader, size, s.config.QuotaStages, s.config.QuotaBytes,
-	).QueryRow(func(row pgx.Row) error { return orQuota(row.Scan(nil)) })
-	return db.SendBatch(ctx, &batch).Close()
+		WHERE id = $1 AND (charge IS NULL OR charge >= $3 OR within_quota($1, $2, $3, $4, $5)) RETURNING id`,
+		st.ID, st.Uploader, size, s.config.QuotaStages, s.config.QuotaBytes).Scan(nil))
 }

@@ -108,9 +108,13 @@ func cutAfter(data []byte, n int) io.Reader {
 
 // attach seals and attaches a stage, and checks that it holds want.
 func (w *world) attach(t require.TestingT, id uuid.UUID, want []byte) Object {
-	_, err := w.Seal(ctx, id)
+	sealed, err := w.Seal(ctx, id)
 	require.NoError(t, err)
-	object, err := Attach(ctx, w.pool, id)
+	return w.attachSealed(t, sealed, want)
+}
+
+func (w *world) attachSealed(t require.TestingT, sealed Stage, want []byte) Object {
+	object, err := Attach(ctx, w.pool, sealed)
 	require.NoError(t, err)
 	r := w.Open(ctx, object)
 	defer r.Close()
@@ -205,5 +209,5 @@ func (b *faultyBucket) Complete(ctx context.Context, u bucket.Upload, parts []bu
 }
 
 func (b *faultyBucket) Delete(ctx context.Context, keys ...string) error {
-	return b.do("Delete", keys[0], func() error { return b.Bucket.Delete(ctx, keys...) })
+	return b.do("Delete", keys[len(keys)-1], func() error { return b.Bucket.Delete(ctx, keys...) })
 }

@@ -118,7 +118,7 @@ func TestReceiveStoresAFileOfAnySize(t *testing.T) {
 		st, err := w.Receive(ctx, Intent{Uploader: "a", Size: size}, bytes.NewReader(data), atMost)
 		require.NoError(t, err)
 		sum := sha256.Sum256(data)
-		require.Equal(t, sum[:], w.attach(t, st.ID, data).SHA256)
+		require.Equal(t, sum[:], w.attachSealed(t, st, data).SHA256)
 		require.EqualValues(t, len(data), w.bucket.written.Load()-before, "each byte is written once")
 	})
 }

@@ -40,7 +40,7 @@ func TestOtherBytesThanDeclaredAreNeverSealed(t *testing.T) {
 		}
 		_, err := w.Seal(ctx, st.ID)
 		require.ErrorIs(t, err, ErrDigest)
-		_, err = Attach(ctx, w.pool, st.ID)
+		_, err = Attach(ctx, w.pool, st)
 		requireGone(t, DigestMismatch, err)
 	}
 }

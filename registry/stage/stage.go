@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -137,20 +136,23 @@ func (st Stage) writable() error {
 }
 
 // Attach hands a sealed stage's object to the caller, whose transaction it joins.
-func Attach(ctx context.Context, tx DB, id uuid.UUID) (Object, error) {
-	var object Object
-	err := tx.QueryRow(ctx, `
-		UPDATE stages SET state = 'attached', charge = NULL, sweep_at = CASE WHEN NOT tidy THEN now() END
-		WHERE id = $1 AND state = 'sealed'
-		RETURNING object_key, size, sha256`, id).Scan(&object.Key, &object.Size, &object.SHA256)
-	if errors.Is(err, pgx.ErrNoRows) {
-		st, err := Get(ctx, tx, id)
-		if st.State == Attached {
-			return object, ErrAttached
-		}
-		return object, cmp.Or(err, st.Err(), ErrNoObject)
+func Attach(ctx context.Context, tx DB, sealed Stage) (Object, error) {
+	object := Object{Key: sealed.objectKey, Size: sealed.Size, SHA256: sealed.SHA256}
+	// A file that came in one request and went out in one write is recorded only now, and left no litter.
+	sole := object.Key == sealed.soleKey()
+	tag, err := tx.Exec(ctx, `
+		UPDATE stages SET state = 'attached', object_key = $2, size = $3, received = $3, sha256 = $4,
+			charge = NULL, sweep_at = CASE WHEN NOT $5 THEN now() END
+		WHERE id = $1 AND (state = 'sealed' AND object_key = $2 OR state = 'open' AND $5)`,
+		sealed.ID, object.Key, object.Size, object.SHA256, sole)
+	if err != nil || tag.RowsAffected() == 1 {
+		return object, err
 	}
-	return object, err
+	st, err := Get(ctx, tx, sealed.ID)
+	if st.State == Attached {
+		return object, ErrAttached
+	}
+	return object, cmp.Or(err, st.Err(), ErrNoObject)
 }
 
 // whyNot explains a guarded statement that matched no row: the stage is gone,
@@ -193,29 +195,4 @@ func discard(ctx context.Context, db DB, reason Reason, from []State, ids ...uui
 			charge = CASE WHEN $2 = 'expired' THEN charge END
 		WHERE id = ANY($1) AND state = ANY($3)`, ids, reason, from)
 	return err
-}
-
-// KeyRoot begins the key of every object that a stage writes.
-const KeyRoot = "orgs/"
-
-func (st Stage) prefix() string {
-	return KeyRoot + st.organisation + "/documents/" + st.ID.String() + "/"
-}
-
-// freshKey is for one PutObject, so that a stale writer can replace nothing.
-func (st Stage) freshKey() string { return st.prefix() + uuid.NewString() }
-
-func (st Stage) multipartKey() string { return st.prefix() + "content" }
-
-// SignedKey is the key that only the stage's signed PUT may write.
-func (st Stage) SignedKey() string { return st.prefix() + "signed" }
-
-// owner returns the stage under whose prefix a key lies.
-func owner(key string) (uuid.UUID, bool) {
-	names := strings.Split(key, "/")
-	if len(names) != 5 {
-		return uuid.Nil, false
-	}
-	id, err := uuid.Parse(names[3])
-	return id, err == nil
 }

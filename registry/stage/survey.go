@@ -81,7 +81,7 @@ func (s *Store) classify(ctx context.Context, keys []string) (littered []uuid.UU
 	}
 	for i, key := range keys {
 		switch st, known := stages[ids[i]]; {
-		case !known || !strings.HasPrefix(key, st.prefix()):
+		case !known || !st.owns(key):
 			unknown = append(unknown, key)
 		case !st.keeps(key):
 			littered = append(littered, st.ID)

@@ -132,6 +132,9 @@ func (s *Store) clean(ctx context.Context, st Stage) error {
 		}
 	}
 	var litter []string
+	if st.State == Discarded {
+		litter = append(litter, st.soleKey())
+	}
 	for object, err := range s.bucket.List(ctx, st.prefix(), "") {
 		if err != nil {
 			return err

@@ -149,7 +149,7 @@ func TestAttachRacingTheSweepGetsItsObjectOrNothing(t *testing.T) {
 			if i == 90 {
 				sweeps.Wait()
 			}
-			if object, err := Attach(ctx, w.pool, st.ID); err == nil {
+			if object, err := Attach(ctx, w.pool, st); err == nil {
 				attached = append(attached, object.Key)
 			} else {
 				requireGone(t, Expired, err)

@@ -41,7 +41,7 @@ type transfer struct {
 
 	limit         int64     // the offset that the body may not pass
 	plannedEnd    int64     // where the body says it ends, or limit
-	endsFile      bool      // the end of the body is the end of the file
+	endsFile      bool      // the body is the whole file, and the stage's only one
 	fragmentsOnly bool      // parts would overwrite accepted bytes
 	hash          hash.Hash // of all bytes before next; nil if they came out of order
 	// checkpoint, if set, records pieces while the body is still arriving.
@@ -274,7 +274,10 @@ func (t *transfer) cut(ctx context.Context) {
 		done:      make(chan struct{}),
 	}
 	from, to := t.stage.window(t.start)
-	if t.start != from || t.next != to || t.fragmentsOnly || t.stage.fitsOnePart() {
+	switch {
+	case t.endsFile && t.stage.fitsOnePart() && f.piece.Size == t.stage.Size:
+		f.piece.Key = t.stage.soleKey()
+	case t.start != from || t.next != to || t.fragmentsOnly || t.stage.fitsOnePart():
 		f.piece.Key = t.stage.freshKey()
 	}
 	number := t.stage.partNumber(t.start)

@@ -60,7 +60,7 @@ func (w *Writer) Declare(ctx context.Context, size int64) error {
 	if size < w.stage.Offset {
 		return ErrWrongSize
 	}
-	if err := w.store.charge(ctx, w.store.pool, w.stage, size); err != nil {
+	if err := w.store.charge(ctx, w.stage, size); err != nil {
 		return err
 	}
 	return w.record(ctx, progress{}, size)
@@ -182,11 +182,15 @@ func (w *Writer) record(ctx context.Context, p progress, size int64) error {
 	if err != nil {
 		return err
 	}
+	if st.objectKey == st.soleKey() {
+		w.stage = st // Attach records it
+		return nil
+	}
 	var fence lease
 	if w.lease != nil {
 		fence.name, fence.epoch = w.lease.name, w.lease.epoch
 		if size == UnknownSize {
-			if err := s.charge(ctx, s.pool, st, st.Offset); err != nil {
+			if err := s.charge(ctx, st, st.Offset); err != nil {
 				return err
 			}
 		}
@@ -199,7 +203,7 @@ func (w *Writer) record(ctx context.Context, p progress, size int64) error {
 	err = s.pool.QueryRow(ctx, `
 		WITH stage AS (
 			UPDATE stages SET state = $5, size = $6, received = $7, hashed = $7, hash_state = $8,
-				object_key = $9, sha256 = $10, tidy = $1 = '' AND $5 = 'sealed'
+				object_key = $9, sha256 = $10
 			WHERE id = $3 AND received = $4 AND state = 'open' AND expires_at > now() AND ($1 = '' OR `+holdsLease+`)
 			RETURNING id, multipart_id
 		), inserted AS (`+insertPieces+`$11) AS p)
@@ -219,8 +223,9 @@ func (w *Writer) record(ctx context.Context, p progress, size int64) error {
 	return nil
 }
 
-// Receive stores a whole file from one request and seals it. atMost bounds an
-// unknown size for the quota. On failure nothing stays behind, and an error of
+// Receive stores a whole file from one request and seals it, for the caller to
+// attach or discard. atMost bounds an unknown size for the quota.
+// On failure nothing stays behind, and an error of
 // body is returned as it is.
 func (s *Store) Receive(ctx context.Context, intent Intent, body io.Reader, atMost int64) (Stage, error) {
 	if intent.Size == UnknownSize && atMost != UnknownSize {

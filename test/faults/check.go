@@ -256,7 +256,7 @@ func (s *Site) uploadersOf(t testing.TB, keys *[]string) map[string]bool {
 	var stages []string
 	s.locked(func() {
 		for _, key := range *keys {
-			stages = append(stages, path.Base(path.Dir(key)))
+			stages = append(stages, strings.TrimSuffix(strings.Split(key, "/")[3], ".file"))
 		}
 	})
 	stories := map[string]bool{}
