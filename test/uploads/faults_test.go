@@ -3,6 +3,7 @@ package uploads
 import (
 	"net/http"
 	"path"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -240,4 +241,25 @@ func TestAJoinThatIsCutShortIsFinishedWithoutItsClient(t *testing.T) {
 	mend()
 	d.eventuallyHolds(t, content)
 	require.Equal(t, final, path.Base(d.join(t, partials).Want(t, http.StatusCreated).Header.Get("Location")))
+}
+
+func TestALongJoinAnswersTryAgainAndCarriesOn(t *testing.T) {
+	store := services.NewS3Proxy(t, services.S3(t))
+	u := userOf(rig.Start(t, rig.Options{Bucket: &store.Bucket, Env: []string{"SLUIS_SWEEP_INTERVAL=1s"}}))
+	d, content := u.locked(t), random(1000)
+	partials := []string{d.partial(t, content[:400]), d.partial(t, content[400:])}
+	slow, open := newGate(t)
+	store.Add(services.Hold(slow.wait).When(of(partials[0])).On("GetObject"))
+	answered := make(chan rig.Response, 1)
+	go func() {
+		defer open()
+		answer, _ := d.Try(t.Context(), http.MethodPost, rig.Files, nil, "Tus-Resumable", "1.0.0",
+			"Upload-Concat", "final;"+strings.Join(partials, " "), "Upload-Metadata", rig.TusMetadata(d.claim()...))
+		answered <- answer
+	}()
+	t.Parallel() // only now, so that the gateway's patience runs out while other tests run
+
+	refused(t, <-answered, http.StatusLocked, "busy")
+	d.eventuallyHolds(t, content)
+	d.unchanged(t, func() { d.join(t, partials).Want(t, http.StatusCreated) })
 }
