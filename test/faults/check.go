@@ -210,6 +210,9 @@ func (c *checker) checkNotifications(documents map[string]*storedDocument) {
 		c.unless(within(owed, heard[id]), NotificationsFollowCommits, story, "%v were committed, but only %v heard", owed, heard[id])
 		delete(heard, id)
 	}
+	for _, d := range documents {
+		delete(heard, d.ID) // a test made it by hand
+	}
 	c.unless(len(heard) == 0, NotificationsFollowCommits, nil, "heard of documents that never existed: %v", heard)
 }
 

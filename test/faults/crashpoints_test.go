@@ -4,7 +4,6 @@ package faults
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -24,7 +23,7 @@ func TestCrashPoints(t *testing.T) {
 		for name, size := range map[string]int{"small": 40 * kibibyte, "two parts": 8*mebibyte + 40*kibibyte} {
 			t.Run(string(door)+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				crashEverywhere(t, Plot{Door: door, Plain: true, Size: func(*rand.Rand) int { return size }})
+				crashEverywhere(t, Plot{Door: door, Plain: true, Size: sized(size)})
 			})
 		}
 	}

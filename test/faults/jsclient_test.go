@@ -1,0 +1,108 @@
+//go:build linux
+
+package faults
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluis-gateway/sluis/test/rig"
+	"github.com/sluis-gateway/sluis/test/services"
+)
+
+func TestTusJSClientOutlastsARollingRestart(t *testing.T) {
+	t.Parallel()
+	site := NewSite(t, Layout{Replicas: 3})
+	var finishes []func() []string
+	for range 3 {
+		finishes = append(finishes, startJSUpload(t, site))
+	}
+	awaitStoredBytes(t, site, 3)
+	for _, replica := range site.Replicas {
+		require.Zero(t, replica.Stop())
+		replica.Start(t)
+	}
+	interrupted := 0
+	for _, finish := range finishes {
+		if slices.Contains(finish(), "HEAD") {
+			interrupted++
+		}
+	}
+	require.Positive(t, interrupted)
+}
+
+func TestTusJSClientOutlastsTheDeathOfItsReplica(t *testing.T) {
+	t.Parallel()
+	site := NewSite(t, Layout{Replicas: 3})
+	finish := startJSUpload(t, site)
+	awaitStoredBytes(t, site, 1)
+	holder := slices.IndexFunc(site.Replicas, func(replica *rig.Replica) bool { return transfers(t, site.Rig, replica) > 0 })
+	require.NotEqual(t, -1, holder)
+	site.Replicas[holder].Kill()
+	require.Contains(t, finish(), "HEAD")
+}
+
+var transfersGauge = regexp.MustCompile(`(?m)^sluis_transfers (\d+)`)
+
+func transfers(t testing.TB, r *rig.Rig, replica *rig.Replica) int {
+	metrics := r.Bearer("").Do(t, http.MethodGet, replica.PrivateURL+"/metrics", nil).Want(t, http.StatusOK)
+	n, err := strconv.Atoi(string(transfersGauge.FindSubmatch(metrics.Body)[1]))
+	require.NoError(t, err)
+	return n
+}
+
+func awaitStoredBytes(t *testing.T, site *Site, uploads int) {
+	require.Eventually(t, func() bool {
+		return len(site.column(t, `SELECT id::text FROM stages WHERE received > 0`)) == uploads
+	}, time.Minute, 20*time.Millisecond)
+}
+
+// startJSUpload sends a file over a slow link. finish demands that it arrives
+// without starting over, and returns the client's requests.
+func startJSUpload(t *testing.T, site *Site) (finish func() []string) {
+	root, err := services.Root()
+	require.NoError(t, err)
+	data, path := make([]byte, 22*mebibyte), filepath.Join(t.TempDir(), "file")
+	rand.Read(data)
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+
+	admin := site.Client(rig.Admin)
+	document, lock := admin.Announce(t, len(data))
+	var ticket struct{ Endpoint, Token string }
+	admin.Do(t, http.MethodPost, "/gateway/v1/upload-tokens", rig.Object{"document": document, "lock": lock}).Want(t, http.StatusCreated).Decode(t, &ticket)
+	link := services.Remote(t, services.Bucket{Endpoint: site.URL}, 0, 4*mebibyte).Endpoint
+
+	var output bytes.Buffer
+	node := exec.CommandContext(t.Context(), "node", "testdata/upload.cjs", path, ticket.Endpoint, ticket.Token, link[strings.LastIndex(link, ":")+1:])
+	node.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(root, "web", "node_modules"))
+	node.Stdout, node.Stderr = &output, &output
+	require.NoError(t, node.Start())
+	return func() []string {
+		require.NoError(t, node.Wait(), "%s", &output)
+		var report struct {
+			Error    string
+			Requests []string
+		}
+		require.NoError(t, json.Unmarshal(output.Bytes(), &report), "%s", &output)
+		t.Log(strings.Join(report.Requests, ", "))
+		require.Empty(t, report.Error)
+		require.Equal(t, []string{"POST", "PATCH 0"}, report.Requests[:2])
+		require.NotContains(t, report.Requests[2:], "POST", "it started over")
+		require.NotContains(t, report.Requests[2:], "PATCH 0", "it started over")
+		require.True(t, bytes.Equal(data, admin.Do(t, http.MethodGet, document+"/download", nil).Want(t, http.StatusOK).Body))
+		return report.Requests
+	}
+}
