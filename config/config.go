@@ -50,6 +50,7 @@ type Config struct {
 	QuotaBytes     Bytes         `env:"QUOTA_BYTES" envDefault:"5TiB" doc:"Total size of an uploader's open uploads."`
 	BufferBytes    Bytes         `env:"BUFFER_BYTES" envDefault:"256MiB" doc:"Upload buffers of the whole process. Go's soft memory limit is this plus 150 MiB, unless GOMEMLIMIT is set."`
 
+	MaxConnections  int64         `env:"MAX_CONNECTIONS" envDefault:"4096" doc:"Open connections of one replica. Each holds memory beside the upload buffers; one more is answered 503."`
 	IdleTimeout     time.Duration `env:"IDLE_TIMEOUT" envDefault:"1m" doc:"How long a request body outside tus may stand still. A download gets twice as long."`
 	ShutdownTimeout time.Duration `env:"SHUTDOWN_TIMEOUT" envDefault:"25s" doc:"How long requests and jobs get to finish after SIGTERM."`
 	LogLevel        slog.Level    `env:"LOG_LEVEL" envDefault:"info" doc:"One of debug, info, warn and error. Requests are logged at info."`
@@ -147,7 +148,7 @@ func (c *Config) validate() error {
 		"SLUIS_STAGE_TTL": int64(c.StageTTL), "SLUIS_SWEEP_INTERVAL": int64(c.SweepInterval),
 		"SLUIS_IDLE_TIMEOUT": int64(c.IdleTimeout), "SLUIS_SHUTDOWN_TIMEOUT": int64(c.ShutdownTimeout),
 		"SLUIS_MAX_UPLOAD_BYTES": int64(c.MaxUploadBytes), "SLUIS_QUOTA_BYTES": int64(c.QuotaBytes),
-		"SLUIS_QUOTA_STAGES": c.QuotaStages,
+		"SLUIS_QUOTA_STAGES": c.QuotaStages, "SLUIS_MAX_CONNECTIONS": c.MaxConnections,
 	} {
 		found.unless(value > 0, name, "must be more than zero")
 	}

@@ -35,6 +35,8 @@ type Options struct {
 	IdleTimeout time.Duration
 	// ShutdownTimeout is how long requests get to finish.
 	ShutdownTimeout time.Duration
+	// MaxConnections may be open at once. Zero is no limit.
+	MaxConnections int64
 	// Checks are what /readyz asks, by name.
 	Checks  map[string]func(context.Context) error
 	Metrics prometheus.Registerer
@@ -117,6 +119,7 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       keepAlive,
+		ConnState:         limitConnections(g.options.MaxConnections),
 		ErrorLog:          slog.NewLogLogger(g.options.Log.Handler(), slog.LevelWarn),
 	}
 	defer server.Close()

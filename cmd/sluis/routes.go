@@ -22,6 +22,7 @@ func (a *application) gateway() (*gateway.Gateway, error) {
 		Origins:         a.config.CORSOrigins,
 		IdleTimeout:     a.config.IdleTimeout,
 		ShutdownTimeout: a.config.ShutdownTimeout,
+		MaxConnections:  a.config.MaxConnections,
 		Checks: map[string]func(context.Context) error{
 			"database": a.pool.Ping,
 			"bucket":   func(ctx context.Context) error { return bucket.Ping(ctx, a.bucket) },

@@ -47,9 +47,11 @@ var (
 // found sound, so content may keep what it stored if it saw no error. What
 // content leaves unread is checked and dropped. An error from content is
 // returned as it is; one from body is wrapped.
-func Split(body io.Reader, content func(before []byte, r io.Reader) error) (rest []byte, err error) {
+//
+// fit is told when the text that Split holds is about to grow, and may refuse.
+func Split(body io.Reader, fit func(size int) error, content func(before []byte, r io.Reader) error) (rest []byte, err error) {
 	in := bufio.NewReaderSize(&source{r: body, left: MaxBody}, bufferSize)
-	object := &scanner{in: in}
+	object := &scanner{in: in, fit: fit}
 	if err := object.open(); err != nil {
 		return nil, err
 	}

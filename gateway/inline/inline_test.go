@@ -21,7 +21,7 @@ type outcome struct {
 
 func split(body io.Reader) (outcome, error) {
 	var o outcome
-	rest, err := Split(body, func(before []byte, r io.Reader) error {
+	rest, err := Split(body, func(int) error { return nil }, func(before []byte, r io.Reader) error {
 		content, err := io.ReadAll(r)
 		o = outcome{before: string(before), content: string(content), cleanEnd: err == nil}
 		return err

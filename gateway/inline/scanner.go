@@ -19,6 +19,7 @@ const (
 type scanner struct {
 	in         *bufio.Reader
 	text       []byte
+	fit        func(size int) error
 	depth      int
 	memberAt   int  // where in text the current top-level member starts
 	sawContent bool // a member had the content's key, whatever its value
@@ -142,6 +143,11 @@ func (s *scanner) next() (byte, error) {
 	}
 	if len(s.text) >= MaxMetadata {
 		return 0, ErrMetadataTooLarge
+	}
+	if len(s.text) == cap(s.text) {
+		if err := s.fit(len(s.text)); err != nil {
+			return 0, err
+		}
 	}
 	s.text = append(s.text, c)
 	return c, nil

@@ -39,14 +39,14 @@ func Input(c *gin.Context) (registry.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(io.LimitReader(body, inline.MaxMetadata+1))
-	switch {
+	held := heldBody{fit: Room(c.Request.Context())}
+	switch size, err := io.CopyBuffer(&held, io.LimitReader(body, inline.MaxMetadata+1), make([]byte, 4<<10)); {
 	case err != nil:
 		return nil, Unreadable(err)
-	case len(text) > inline.MaxMetadata:
+	case size > inline.MaxMetadata:
 		return nil, TooLarge("The body is larger than 1 MiB.")
 	}
-	return registry.ParseInput(text)
+	return registry.ParseInput(held.text)
 }
 
 // JSONBody returns the body unless it is said to be something other than JSON. An empty body may have any type.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -57,6 +58,8 @@ type Verdict struct {
 	Purged, Displaced int
 	Notifications     int
 	PeakMemory        int64
+
+	site *Site
 }
 
 // Uphold fails the test if a promise was broken.
@@ -65,13 +68,19 @@ func (v Verdict) Uphold(t testing.TB) {
 	for _, violation := range v.Violations[:min(len(v.Violations), 10)] {
 		t.Error(violation)
 	}
+	if len(v.Violations) > 0 {
+		logs, err := os.CreateTemp("", "sluis-faults-*.log")
+		require.NoError(t, err)
+		defer logs.Close()
+		_, err = logs.WriteString(v.site.Logs())
+		require.NoError(t, err)
+		t.Log("the logs of the replicas are in", logs.Name())
+	}
 	require.Zero(t, len(v.Violations), "violations")
 }
 
 type checker struct {
 	Verdict
-	t    testing.TB
-	site *Site
 }
 
 func (c *checker) unless(holds bool, promise Promise, story *Story, format string, args ...any) {
@@ -83,7 +92,7 @@ func (c *checker) unless(holds bool, promise Promise, story *Story, format strin
 // Check lets the site come to rest, for patience at most, and judges the stories that have ended.
 func (s *Site) Check(t testing.TB, patience time.Duration) Verdict {
 	t.Helper()
-	c := &checker{t: t, site: s}
+	c := &checker{Verdict{site: s}}
 	s.settle(t, patience)
 	documents := s.documents(t)
 	purged, late := s.uploadersOf(t, &s.purged), s.uploadersOf(t, &s.late)
@@ -107,7 +116,7 @@ func (s *Site) Check(t testing.TB, patience time.Duration) Verdict {
 		s.weigh(t, replica)
 	}
 	c.PeakMemory = s.peak
-	c.unless(s.peak <= bufferBytes+headroom || underRace, MemoryIsBounded, nil, "a replica held %d MiB", s.peak/mebibyte)
+	c.unless(s.peak <= bufferBytes+headroom || UnderRace, MemoryIsBounded, nil, "a replica held %d MiB", s.peak/mebibyte)
 	return c.Verdict
 }
 

@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,13 +38,9 @@ func TestTusJSClientOutlastsARollingRestart(t *testing.T) {
 		require.Zero(t, replica.Stop())
 		replica.Start(t)
 	}
-	interrupted := 0
 	for _, finish := range finishes {
-		if slices.Contains(finish(), "HEAD") {
-			interrupted++
-		}
+		require.Contains(t, finish(), "HEAD")
 	}
-	require.Positive(t, interrupted)
 }
 
 func TestTusJSClientOutlastsTheDeathOfItsReplica(t *testing.T) {
@@ -75,7 +74,7 @@ func awaitStoredBytes(t *testing.T, site *Site, uploads int) {
 func startJSUpload(t *testing.T, site *Site) (finish func() []string) {
 	root, err := services.Root()
 	require.NoError(t, err)
-	data, path := make([]byte, 22*mebibyte), filepath.Join(t.TempDir(), "file")
+	data, path := make([]byte, 16*mebibyte), filepath.Join(t.TempDir(), "file")
 	rand.Read(data)
 	require.NoError(t, os.WriteFile(path, data, 0o600))
 
@@ -83,14 +82,15 @@ func startJSUpload(t *testing.T, site *Site) (finish func() []string) {
 	document, lock := admin.Announce(t, len(data))
 	var ticket struct{ Endpoint, Token string }
 	admin.Do(t, http.MethodPost, "/gateway/v1/upload-tokens", rig.Object{"document": document, "lock": lock}).Want(t, http.StatusCreated).Decode(t, &ticket)
-	link := services.Remote(t, services.Bucket{Endpoint: site.URL}, 0, 4*mebibyte).Endpoint
+	port, speedUp := slowLink(t, site.Nginx.Address)
 
 	var output bytes.Buffer
-	node := exec.CommandContext(t.Context(), "node", "testdata/upload.cjs", path, ticket.Endpoint, ticket.Token, link[strings.LastIndex(link, ":")+1:])
+	node := exec.CommandContext(t.Context(), "node", "testdata/upload.cjs", path, ticket.Endpoint, ticket.Token, strconv.Itoa(port))
 	node.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(root, "web", "node_modules"))
 	node.Stdout, node.Stderr = &output, &output
 	require.NoError(t, node.Start())
 	return func() []string {
+		speedUp()
 		require.NoError(t, node.Wait(), "%s", &output)
 		var report struct {
 			Error    string
@@ -105,4 +105,37 @@ func startJSUpload(t *testing.T, site *Site) (finish func() []string) {
 		require.True(t, bytes.Equal(data, admin.Do(t, http.MethodGet, document+"/download", nil).Want(t, http.StatusOK).Body))
 		return report.Requests
 	}
+}
+
+// slowLink relays connections to target. After the first part of a file it trickles, until speedUp.
+func slowLink(t *testing.T, target string) (port int, speedUp func()) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { listener.Close() })
+	var allowance atomic.Int64
+	allowance.Store(6 * mebibyte)
+	relay := func(client net.Conn) {
+		server, err := net.Dial("tcp", target)
+		if err != nil {
+			client.Close()
+			return
+		}
+		defer server.Close()
+		go func() {
+			defer client.Close()
+			_, _ = io.Copy(client, server)
+		}()
+		const step = 8 * kibibyte
+		for ; err == nil; _, err = io.CopyN(server, client, step) {
+			if allowance.Add(-step) < 0 {
+				time.Sleep(50 * time.Millisecond)
+			}
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go relay(client)
+		}
+	}()
+	return listener.Addr().(*net.TCPAddr).Port, func() { allowance.Store(1 << 40) }
 }

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -17,8 +16,6 @@ import (
 var seed = flag.Uint64("seed", 1, "decides the stories and the order of the faults")
 
 func TestMain(m *testing.M) { rig.Main(m) }
-
-var internalError = regexp.MustCompile(`"error":"500 .*`)
 
 // rest is how long the gateways get to finish their work once the faults are over.
 const rest = 60 * time.Second
@@ -35,9 +32,6 @@ func weather(t *testing.T, site *Site, storm Storm) Verdict {
 	t.Logf("%.0f s, and %.0f s to come to rest and check: %d uploads, %d complete (%d MiB), %d purged, %d displaced; %d notifications; peak %d MiB",
 		took.Seconds(), (time.Since(began) - took).Seconds(), v.Uploads, v.Complete, v.Bytes/mebibyte, v.Purged, v.Displaced, v.Notifications, v.PeakMemory/mebibyte)
 	t.Logf("%d faults beside those of clients:%s\nS3 faults by operation:%s", site.ServerFaults(), table(site.Faults()), table(site.struck))
-	for _, cause := range internalError.FindAllString(site.Logs(), 10) {
-		t.Log(cause)
-	}
 	v.Uphold(t)
 	return v
 }

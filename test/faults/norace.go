@@ -2,4 +2,5 @@
 
 package faults
 
-const underRace = false
+// UnderRace says that the gateway has the race detector, which multiplies its memory.
+const UnderRace = false

@@ -2,5 +2,5 @@
 
 package faults
 
-// underRace says that the gateway has the race detector, which multiplies its memory.
-const underRace = true
+// UnderRace says that the gateway has the race detector, which multiplies its memory.
+const UnderRace = true
