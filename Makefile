@@ -72,3 +72,18 @@ providers: test-tools .tools/providers/bin/minio
 .tools/providers/bin/minio:
 	@command -v micromamba >/dev/null || { echo 'Install micromamba and try again.' >&2; exit 1; }
 	micromamba create -q -y -p '$(CURDIR)/.tools/providers' -c conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18 garage=2.2.0
+
+# One package and one heavy test at a time: they measure memory, and count faults against the clock.
+SEED ?= 1
+RUN  ?= .
+.PHONY: faults
+faults: test-tools
+	go test -count=1 -tags faults -timeout 1h -v ./test/faults -run '$(RUN)' -seed $(SEED)
+	go test -count=1 -tags faults -timeout 1h -v ./test/limits -run '$(RUN)' -bench '$(RUN)' -benchtime 1x
+
+# The tests, and the gateways that they start, with the race detector.
+PACKAGES ?= ./...
+.PHONY: race
+race: test-tools
+	go build -race -o .tools/race/sluis ./cmd/sluis
+	SLUIS_BINARY='$(abspath .tools/race/sluis)' go test -count=1 -race -timeout 1h $(PACKAGES)

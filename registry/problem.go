@@ -123,5 +123,5 @@ func isOutage(err error) bool {
 		return true
 	}
 	return errors.Is(err, remote.ErrUnavailable) || errors.Is(err, context.Canceled) ||
-		errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err)
+		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) || pgconn.SafeToRetry(err)
 }

@@ -19,6 +19,7 @@ func TestAsProblemHidesTheCauseAndKeepsIt(t *testing.T) {
 		&pgconn.PgError{Code: "42601"}:           http.StatusInternalServerError,
 		&pgconn.PgError{Code: "57P01"}:           http.StatusServiceUnavailable,
 		&pgconn.PgError{Code: "40P01"}:           http.StatusServiceUnavailable,
+		pgconn.ErrConnClosed:                     http.StatusServiceUnavailable,
 		context.DeadlineExceeded:                 http.StatusServiceUnavailable,
 		remote.ErrUnavailable:                    http.StatusServiceUnavailable,
 		Forbidden("No.").Because(errors.New("")): http.StatusForbidden,

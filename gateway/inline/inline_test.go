@@ -21,7 +21,7 @@ type outcome struct {
 
 func split(body io.Reader) (outcome, error) {
 	var o outcome
-	rest, err := Split(body, func(int) error { return nil }, func(before []byte, r io.Reader) error {
+	rest, err := Split(body, anySize, func(before []byte, r io.Reader) error {
 		content, err := io.ReadAll(r)
 		o = outcome{before: string(before), content: string(content), cleanEnd: err == nil}
 		return err
@@ -134,15 +134,15 @@ func TestACutBodyNeverEndsCleanly(t *testing.T) {
 
 func TestTheCallbackCannotHideAFault(t *testing.T) {
 	ignore := func([]byte, io.Reader) error { return nil }
-	rest, err := Split(strings.NewReader(`{"inhoud":"aGk=","a":1}`), ignore)
+	rest, err := Split(strings.NewReader(`{"inhoud":"aGk=","a":1}`), anySize, ignore)
 	require.NoError(t, err)
 	require.JSONEq(t, `{"inhoud":"streamed","a":1}`, string(rest))
 
-	_, err = Split(strings.NewReader(`{"inhoud":"aGk"}`), ignore)
+	_, err = Split(strings.NewReader(`{"inhoud":"aGk"}`), anySize, ignore)
 	require.ErrorIs(t, err, ErrPadding)
 
 	refused := errors.New("refused")
-	_, err = Split(strings.NewReader(`{"inhoud":"aGk="}`), func([]byte, io.Reader) error { return refused })
+	_, err = Split(strings.NewReader(`{"inhoud":"aGk="}`), anySize, func([]byte, io.Reader) error { return refused })
 	require.Same(t, refused, err)
 }
 
@@ -158,7 +158,7 @@ func TestMemoryDoesNotGrowWithTheContent(t *testing.T) {
 	body := bodyOf(base64.StdEncoding.EncodeToString(make([]byte, size)))
 	var start, end runtime.MemStats
 	runtime.ReadMemStats(&start)
-	_, err := Split(bytes.NewReader(body), func(_ []byte, r io.Reader) error {
+	_, err := Split(bytes.NewReader(body), anySize, func(_ []byte, r io.Reader) error {
 		n, err := io.Copy(io.Discard, r)
 		require.EqualValues(t, size, n)
 		return err
@@ -169,3 +169,5 @@ func TestMemoryDoesNotGrowWithTheContent(t *testing.T) {
 }
 
 func bodyOf(content string) []byte { return []byte(`{"inhoud":"` + content + `"}`) }
+
+func anySize(int) error { return nil }

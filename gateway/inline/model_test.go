@@ -141,7 +141,7 @@ func BenchmarkSplit(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(size)
 			for b.Loop() {
-				_, err := Split(bytes.NewReader(body), func(_ []byte, r io.Reader) error {
+				_, err := Split(bytes.NewReader(body), anySize, func(_ []byte, r io.Reader) error {
 					_, err := io.Copy(sha256.New(), r)
 					return err
 				})

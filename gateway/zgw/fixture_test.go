@@ -33,7 +33,7 @@ import (
 	"github.com/sluis-gateway/sluis/test/standin"
 )
 
-func TestMain(m *testing.M) { services.Main(m) }
+func TestMain(m *testing.M) { services.Main(m, services.NoLeaks) }
 
 const (
 	publicURL    = "https://sluis.example"

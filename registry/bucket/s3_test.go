@@ -22,7 +22,7 @@ import (
 	"github.com/sluis-gateway/sluis/test/services"
 )
 
-func TestMain(m *testing.M) { services.Main(m) }
+func TestMain(m *testing.M) { services.Main(m, services.NoLeaks) }
 
 func TestS3(t *testing.T) {
 	t.Parallel()

@@ -10,7 +10,7 @@ import (
 	"github.com/sluis-gateway/sluis/test/services"
 )
 
-func TestMain(m *testing.M) { services.Main(m) }
+func TestMain(m *testing.M) { services.Main(m, services.NoLeaks) }
 
 func TestReplicasStartTogether(t *testing.T) {
 	url := services.EmptyDatabase(t) + "&pool_max_conns=1"

@@ -21,7 +21,7 @@ import (
 	"github.com/sluis-gateway/sluis/test/services"
 )
 
-func TestMain(m *testing.M) { services.Main(m) }
+func TestMain(m *testing.M) { services.Main(m, services.NoLeaks) }
 
 var (
 	errCut   = errors.New("connection cut")

@@ -150,8 +150,9 @@ func (t *transfer) readBlock(ctx, save context.Context) error {
 	t.mu.Lock()
 
 	t.brisk, t.readSince = time.Since(t.readSince) < briskBlock, time.Time{}
-	if err != nil && err != io.EOF && ctx.Err() != nil { //nolint:errorlint // A wrapped EOF is a failure.
-		err = context.Cause(ctx) // says more than the broken read does
+	// A read that was interrupted for a reason gives that reason. A broken connection cancels ctx without one.
+	if err != nil && err != io.EOF && context.Cause(ctx) != ctx.Err() { //nolint:errorlint // Only the bare values count.
+		err = context.Cause(ctx)
 	}
 	if n == 0 {
 		t.store.budget.free(block)

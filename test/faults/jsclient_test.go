@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,19 +47,10 @@ func TestTusJSClientOutlastsTheDeathOfItsReplica(t *testing.T) {
 	site := NewSite(t, Layout{Replicas: 3})
 	finish := startJSUpload(t, site)
 	awaitStoredBytes(t, site, 1)
-	holder := slices.IndexFunc(site.Replicas, func(replica *rig.Replica) bool { return transfers(t, site.Rig, replica) > 0 })
+	holder := slices.IndexFunc(site.Replicas, func(replica *rig.Replica) bool { return site.gauge(t, replica, "sluis_transfers") > 0 })
 	require.NotEqual(t, -1, holder)
 	site.Replicas[holder].Kill()
 	require.Contains(t, finish(), "HEAD")
-}
-
-var transfersGauge = regexp.MustCompile(`(?m)^sluis_transfers (\d+)`)
-
-func transfers(t testing.TB, r *rig.Rig, replica *rig.Replica) int {
-	metrics := r.Bearer("").Do(t, http.MethodGet, replica.PrivateURL+"/metrics", nil).Want(t, http.StatusOK)
-	n, err := strconv.Atoi(string(transfersGauge.FindSubmatch(metrics.Body)[1]))
-	require.NoError(t, err)
-	return n
 }
 
 func awaitStoredBytes(t *testing.T, site *Site, uploads int) {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluis-gateway/sluis/test/rig"
 )
 
 // The gateway waits minutes or days before it tries again, and counts them by
@@ -68,4 +70,15 @@ func (s *Site) orphans(t testing.TB) (keys []string) {
 		keys = append(keys, upload.Key+" (multipart)")
 	}
 	return keys
+}
+
+// buffered returns the buffer memory that a replica counts, once the requests that clients left behind have ended.
+func (s *Site) buffered(t testing.TB, replica *rig.Replica) (bytes float64) {
+	for range 100 {
+		if bytes = s.gauge(t, replica, "sluis_buffer_bytes"); bytes == 0 {
+			break
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return bytes
 }

@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"maps"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
@@ -149,4 +150,14 @@ func (s *Site) exec(t testing.TB, statements ...string) {
 		_, err := s.pool.Exec(context.Background(), statement)
 		require.NoError(t, err, statement)
 	}
+}
+
+// gauge reads one of a replica's metrics.
+func (s *Site) gauge(t testing.TB, replica *rig.Replica, name string) float64 {
+	metrics := s.Bearer("").Do(t, http.MethodGet, replica.PrivateURL+"/metrics", nil).Want(t, http.StatusOK)
+	_, rest, found := strings.Cut(string(metrics.Body), "\n"+name+" ")
+	require.True(t, found, name)
+	value, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+	require.NoError(t, err)
+	return value
 }

@@ -15,9 +15,9 @@ func TestShortStorm(t *testing.T) {
 	t.Parallel()
 	site := NewSite(t, Layout{Replicas: 3, OwnPostgres: true})
 	v := weather(t, site, Storm{
-		Clients: 10, Plot: Plot{Size: Sizes(100, 0), Rough: true}, Uploads: 100, Faults: 50, Limit: 12 * time.Second,
+		Clients: 16, Plot: Plot{Size: Sizes(150, 0), Rough: true}, Uploads: 100, Faults: 50, Limit: 12 * time.Second,
 		Lanes: []Lane{
-			{500 * time.Millisecond, []Fault{Kill, Kill, Freeze, Roll}},
+			{time.Second, []Fault{Kill, Kill, Freeze, Roll}},
 			{2 * time.Second, []Fault{DropConnections, DropConnections, RestartPostgres, CrashPostgres}},
 			{100 * time.Millisecond, S3Deck(S3Operations...)},
 			{2 * time.Second, []Fault{Purge, SilenceSubscribers}},

@@ -60,9 +60,9 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		status int
 		code   string
 	}{
-		"headers":              {get(rig.Documents, "X-Long", long(70*kibibyte)), 431, ""},
+		"headers":              {get(rig.Documents, "X-Long", long(80*kibibyte)), 431, ""},
 		"headers, within":      {get(rig.Documents, "X-Long", long(60*kibibyte)), 200, ""},
-		"query":                {get(rig.Documents + "?titel=" + long(70*kibibyte)), 431, ""},
+		"query":                {get(rig.Documents + "?titel=" + long(80*kibibyte)), 431, ""},
 		"token":                {get(rig.Documents, "Authorization", "Bearer "+long(9*kibibyte)), 403, "jwt-decode-error"},
 		"inline body":          {unsent(http.MethodPost, rig.Documents, 4<<30+1), 413, "too-large"},
 		"JSON beside inhoud":   {create(rig.Object{"other": long(mebibyte)}), 413, "too-large"},

@@ -19,6 +19,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/sluis-gateway/sluis/internal/child"
 )
@@ -31,6 +32,8 @@ const (
 	InMemory Option = iota
 	// Durable leaves PostgreSQL's fsync on, as it is in production.
 	Durable
+	// NoLeaks fails the package if a goroutine outlives its tests and servers.
+	NoLeaks
 )
 
 var process struct {
@@ -45,7 +48,7 @@ var process struct {
 func Main(m *testing.M, options ...Option) { os.Exit(Run(m, options...)) }
 
 // Run runs the tests, stops the shared servers and returns the exit code.
-func Run(m interface{ Run() int }, options ...Option) int {
+func Run(m interface{ Run() int }, options ...Option) (code int) {
 	process.options, process.running = options, true
 	// The AWS SDK, here and in child processes, must find nothing of the developer's and ask nobody.
 	for _, variable := range os.Environ() {
@@ -60,6 +63,12 @@ func Run(m interface{ Run() int }, options ...Option) int {
 	defer func() {
 		for _, cleanup := range slices.Backward(process.cleanups) {
 			cleanup()
+		}
+		if code == 0 && slices.Contains(options, NoLeaks) {
+			if err := goleak.Find(); err != nil {
+				fmt.Fprintln(os.Stderr, err)
+				code = 1
+			}
 		}
 	}()
 	return m.Run()
