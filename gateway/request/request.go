@@ -79,9 +79,6 @@ func Unreadable(err error) error {
 	if p, ok := errors.AsType[*registry.Problem](err); ok {
 		return p
 	}
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return TooLarge("Beside its content, the body is larger than 1 MiB.")
-	}
 	return registry.Malformed("The body breaks off, or is not what its headers say.")
 }
 

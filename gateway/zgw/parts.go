@@ -2,6 +2,7 @@ package zgw
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"mime"
 	"mime/multipart"
@@ -33,6 +34,7 @@ func (a *api) putPart(c *gin.Context, caller registry.Caller) error {
 // partForm is a registry.PartForm that streams from a multipart body.
 type partForm struct {
 	c      *gin.Context
+	body   io.Reader
 	fields *multipart.Reader // nil once they have all been read
 	lock   string
 }
@@ -42,8 +44,8 @@ func (f *partForm) Content(size int64) (io.Reader, string, error) {
 	if mediaType != "multipart/form-data" || params["boundary"] == "" {
 		return nil, "", request.Unsupported("multipart/form-data, with a boundary")
 	}
-	body := http.MaxBytesReader(f.c.Writer, f.c.Request.Body, size+maxFormOverhead)
-	f.fields = multipart.NewReader(bufio.NewReaderSize(body, formBuffer), params["boundary"])
+	f.body = http.MaxBytesReader(f.c.Writer, f.c.Request.Body, size+maxFormOverhead)
+	f.fields = multipart.NewReader(bufio.NewReaderSize(f.body, formBuffer), params["boundary"])
 	content, err := f.nextContent()
 	return content, f.lock, err
 }
@@ -66,7 +68,7 @@ func (f *partForm) nextContent() (io.Reader, error) {
 		case err == io.EOF: // A wrapped EOF is a form that breaks off.
 			f.fields = nil
 		case err != nil:
-			return nil, request.Unreadable(err)
+			return nil, f.unreadable(err)
 		case field.FormName() == "inhoud":
 			return request.Reader(field), nil
 		case field.FormName() == "lock" && f.lock == "":
@@ -78,4 +80,12 @@ func (f *partForm) nextContent() (io.Reader, error) {
 		}
 	}
 	return nil, nil
+}
+
+// unreadable asks the body itself whether it met its limit, which mime/multipart may report as a malformed header.
+func (f *partForm) unreadable(err error) error {
+	if _, limit := f.body.Read(nil); errors.As(limit, new(*http.MaxBytesError)) {
+		return request.TooLarge("Beside its inhoud, the form is larger than 1 MiB.")
+	}
+	return request.Unreadable(err)
 }

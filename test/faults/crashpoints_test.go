@@ -50,7 +50,7 @@ func crashEverywhere(t *testing.T, plot Plot) {
 		go func() {
 			defer close(ended)
 			site.Retell(*seed, stories, plot)
-			for i := 0; i < 100 && len(site.column(t, `SELECT seq::text FROM notifications WHERE attempts = 0`)) > 0; i++ {
+			for i := 0; i < 100 && len(site.column(t, `SELECT seq::text FROM notifications`)) > 0; i++ {
 				time.Sleep(20 * time.Millisecond)
 			}
 			time.Sleep(50 * time.Millisecond)
@@ -62,7 +62,8 @@ func crashEverywhere(t *testing.T, plot Plot) {
 		steps := wire.disarm()
 		if slices.Contains(steps, crashAfter) {
 			<-killed
-			site.exec(t, `UPDATE leases SET held_until = now()`) // as they would in four seconds
+			// The dead replica's claims run out, as they would in a few seconds.
+			site.exec(t, `UPDATE leases SET held_until = now()`, `UPDATE notifications SET due_at = now()`)
 			replica.Start(t)
 		}
 		<-ended

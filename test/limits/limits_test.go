@@ -179,7 +179,7 @@ func TestABodyThatStandsStill(t *testing.T) {
 	admin := r.Client(rig.Admin)
 	_, _, parts := announceParts(t, admin, 10)
 	_, upload := openUpload(t, admin, 10)
-	inline := begin(t, r, admin.Token, http.MethodPost, rig.Documents, 100).send(`{"inhoud":"YWJj`)
+	inline := begin(t, r, admin.Token, http.MethodPost, rig.Documents, 1000).send(`{"inhoud":"` + strings.Repeat("YWJj", 100))
 	part := begin(t, r, admin.Token, http.MethodPut, parts[0], 300, "Content-Type", formType).send(formHead + "abc")
 	chunk := begin(t, r, admin.Token, http.MethodPatch, upload, 10, chunkAt(0)...).send("abc")
 	requireRefusal(t, inline.answer(), http.StatusRequestTimeout, "request_timeout")

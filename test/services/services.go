@@ -65,7 +65,8 @@ func Run(m interface{ Run() int }, options ...Option) (code int) {
 			cleanup()
 		}
 		if code == 0 && slices.Contains(options, NoLeaks) {
-			if err := goleak.Find(); err != nil {
+			// A cache stops its goroutine only when it is collected.
+			if err := goleak.Find(goleak.IgnoreTopFunction("github.com/maypok86/otter/v2.periodicCleanUp[...]")); err != nil {
 				fmt.Fprintln(os.Stderr, err)
 				code = 1
 			}
