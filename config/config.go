@@ -27,7 +27,7 @@ type Config struct {
 	PublicURL     URL     `env:"PUBLIC_URL" doc:"Required. The address that clients use, with its port and path prefix. Every URL in an answer is built from it, never from request headers. The proxy must not strip the prefix."`
 	CORSOrigins   Origins `env:"CORS_ORIGINS" envDefault:"*" doc:"Origins whose pages may call Sluis, separated by commas; these may also send cookies. Or an asterisk for any origin, without cookies. Or off, when the proxy does CORS."`
 
-	DatabaseURL      string `env:"DATABASE_URL" doc:"Required. PostgreSQL 14 or later, directly or through PgBouncer. A replica opens ten connections unless pool_max_conns in the URL says otherwise."`
+	DatabaseURL      string `env:"DATABASE_URL" doc:"Required. PostgreSQL 14 or later. A replica opens ten connections unless pool_max_conns in the URL says otherwise. Through PgBouncer, add default_query_exec_mode=cache_describe."`
 	S3Bucket         string `env:"S3_BUCKET" doc:"The bucket that holds the files. Credentials and region come from the usual AWS settings."`
 	S3Endpoint       URL    `env:"S3_ENDPOINT" doc:"An S3 server other than Amazon's, addressed in path style."`
 	S3PublicEndpoint URL    `env:"S3_PUBLIC_ENDPOINT" doc:"The S3 address that clients can reach. With it, signed PUTs and download links bypass Sluis."`
