@@ -56,7 +56,7 @@ func (r *Registry) Attach(ctx context.Context, caller Caller, handle uuid.UUID, 
 	case errors.Is(err, stage.ErrDigest):
 		return nil, mismatch("stored SHA-256")
 	case err != nil:
-		return nil, err
+		return nil, orUnavailable(err)
 	}
 	return &d.Document, nil
 }

@@ -61,10 +61,7 @@ func (r *Registry) validateNew(ctx context.Context, caller Caller, input Input, 
 	f := newForm(input, false)
 	v := readDraft(f, Metadata{}, false)
 	if documentType != "" {
-		found, err := r.lookUpType(ctx, f, documentType)
-		if err != nil {
-			return v, err
-		}
+		found := r.lookUpType(ctx, f, documentType)
 		v.meta.Level = cmp.Or(v.meta.Level, Level(found.Level))
 	}
 	if err := cmp.Or(f.err(), permit(caller, v.meta.Type, v.meta.Level, ScopeCreate), v.meta.checkStatus()); err != nil {

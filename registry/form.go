@@ -79,6 +79,7 @@ type form struct {
 	partial bool
 	prefix  string
 	faults  *[]InvalidParam
+	outage  error // of another API, if that is behind one of the faults
 }
 
 func newForm(input Input, partial bool) *form {
@@ -96,7 +97,7 @@ func (f *form) err() error {
 	if len(*f.faults) == 0 {
 		return nil
 	}
-	return InvalidParams(*f.faults...)
+	return InvalidParams(*f.faults...).Because(f.outage)
 }
 
 func (f *form) has(name string) bool {

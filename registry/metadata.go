@@ -178,8 +178,7 @@ func (m Metadata) checkStatus() error {
 }
 
 // lookUpType fetches a document type, and records in f why it cannot be used.
-// It returns an error only if the Catalogi API does not answer.
-func (r *Registry) lookUpType(ctx context.Context, f *form, url string) (remote.DocumentType, error) {
+func (r *Registry) lookUpType(ctx context.Context, f *form, url string) remote.DocumentType {
 	const name = "informatieobjecttype"
 	documentType, err := r.remote.DocumentType(ctx, url)
 	switch {
@@ -190,9 +189,11 @@ func (r *Registry) lookUpType(ctx context.Context, f *form, url string) (remote.
 	case errors.Is(err, remote.ErrMalformed), err == nil && !Level(documentType.Level).Valid():
 		f.fail(name, "invalid-resource", "This URL does not lead to an informatieobjecttype.")
 	case err != nil:
-		return documentType, err
+		r.log.WarnContext(ctx, "document type not checked", "error", err)
+		f.outage = err
+		f.fail(name, "bad-url", "The Catalogi API did not answer. Try again later.")
 	case documentType.Concept:
 		f.fail(name, "not-published", "This informatieobjecttype is still a concept.")
 	}
-	return documentType, nil
+	return documentType
 }

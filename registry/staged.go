@@ -64,6 +64,14 @@ func pending(detail string) *Problem {
 	return NewProblem(http.StatusConflict, "object-pending", detail)
 }
 
+// orUnavailable turns a refusal that is due to an outage into a 503, since a device takes a 400 as final.
+func orUnavailable(err error) error {
+	if isOutage(err) {
+		return Unavailable(err)
+	}
+	return err
+}
+
 func unprocessable(code, detail string) *Problem {
 	return NewProblem(http.StatusUnprocessableEntity, code, detail)
 }
@@ -110,8 +118,9 @@ func (r *Registry) Stage(ctx context.Context, caller Caller, handle uuid.UUID, i
 		if err := permit(caller, p.documentType, Levels[0], ScopeCreate); err != nil {
 			return u, err
 		}
-		if _, err := r.lookUpType(ctx, parentForm, p.documentType); cmp.Or(err, f.err()) != nil {
-			return u, cmp.Or(err, f.err())
+		r.lookUpType(ctx, parentForm, p.documentType)
+		if err := parentForm.err(); err != nil {
+			return u, orUnavailable(err)
 		}
 	}
 	err = r.inTx(ctx, func(tx pgx.Tx) (err error) {

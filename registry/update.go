@@ -39,7 +39,7 @@ func (r *Registry) Update(ctx context.Context, caller Caller, id uuid.UUID, s Su
 	v, lock := seen.readUpdate(f)
 	documentType, err := screenGrant(caller, got.input, seen.meta, updateScopes...)
 	if err == nil && documentType != "" {
-		_, err = r.lookUpType(ctx, f, documentType)
+		r.lookUpType(ctx, f, documentType)
 	}
 	if err = cmp.Or(err, f.err()); err != nil {
 		return nil, err

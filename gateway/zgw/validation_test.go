@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/registry"
@@ -166,11 +167,36 @@ func TestUnreadableRequests(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, "HTTP/1.1 413", string(status))
 	})
+}
 
-	t.Run("a Catalogi API that is down is not the client's fault", func(t *testing.T) {
-		unseen := s.peers.DocumentType("intern")
-		s.peers.Down(remote.Catalogi)
-		s.do(t, "POST", documentsURL, s.members(object{"informatieobjecttype": unseen})).is(t, 503)
+func TestACatalogiAPIThatDoesNotAnswer(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	d, lock := s.lockedFile(t)
+	unseen := object{"informatieobjecttype": s.peers.DocumentType("intern")}
+	s.peers.Down(remote.Catalogi)
+
+	refusal := s.do(t, "POST", documentsURL, s.members(unseen)).invalid(t, "informatieobjecttype bad-url")
+	require.Contains(t, string(refusal.body), "did not answer. Try again")
+	s.do(t, "PATCH", d.URL, with(unseen, object{"lock": lock, "titel": ""})).invalid(t, "titel blank, informatieobjecttype bad-url")
+
+	t.Run("is no reason for a device to give up a staged file", func(t *testing.T) {
+		caller, handle := registry.Caller{ClientID: "admin", All: true}, uuid.New()
+		claim := func(name string, value object) registry.Input {
+			body, err := json.Marshal(object{"size": 3, "sha256": strings.Repeat("ab", 32), "device": "tablet", name: value})
+			require.NoError(t, err)
+			input, err := registry.ParseInput(body)
+			require.NoError(t, err)
+			return input
+		}
+		_, err := s.registry.Stage(t.Context(), caller, handle, claim("parent", with(unseen, object{"bronorganisatie": "123456782"})))
+		require.Equal(t, http.StatusServiceUnavailable, registry.AsProblem(err).Status)
+
+		_, err = s.registry.Stage(t.Context(), caller, handle,
+			claim("parent", object{"informatieobjecttype": localType.URL(publicURL), "bronorganisatie": "123456782"}))
+		require.NoError(t, err)
+		_, err = s.registry.Attach(t.Context(), caller, handle, claim("enkelvoudiginformatieobject", s.members(unseen)))
+		require.Equal(t, http.StatusServiceUnavailable, registry.AsProblem(err).Status)
 	})
 }
 

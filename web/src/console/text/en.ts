@@ -162,7 +162,7 @@ export const en: typeof nl = {
     unlocked: "Someone has unlocked the document. Try again.",
     "incomplete-upload": "An upload is still under way. Wait for it to finish, or force the unlock.",
     "file-size": "The file does not have the announced size.",
-    "bad-url": "This type cannot be found in the catalogue.",
+    "bad-url": "The catalogue lacks this type, or does not answer.",
     "not-published": "This type is still a draft.",
     invalid_for_received: "A received document cannot be a draft or await approval.",
     blank: "Fill in this field.",

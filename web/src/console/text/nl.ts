@@ -164,7 +164,7 @@ export const nl = {
     unlocked: "Iemand heeft het document ontgrendeld. Probeer het opnieuw.",
     "incomplete-upload": "Er loopt nog een upload. Wacht tot die af is, of ontgrendel geforceerd.",
     "file-size": "Het bestand heeft niet de aangekondigde grootte.",
-    "bad-url": "Dit type is niet te vinden in de catalogus.",
+    "bad-url": "De catalogus kent dit type niet, of antwoordt niet.",
     "not-published": "Dit type is nog een concept.",
     invalid_for_received: "Een ontvangen document kan niet in bewerking of ter vaststelling zijn.",
     blank: "Vul dit veld in.",
