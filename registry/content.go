@@ -140,9 +140,21 @@ func (d *record) withdraw(ctx context.Context, tx pgx.Tx, restore bool) error {
 	d.endAnnouncement()
 	return d.reviseAnnounced(ctx, tx, earlier.Content, earlier.Size, func(m *Metadata) {
 		if restore && earlier.Content != 0 {
-			m.FileName, m.Format, m.Integrity = earlier.Meta.FileName, earlier.Meta.Format, earlier.Meta.Integrity
+			m.describeAgain(earlier.Meta)
 		}
 	})
+}
+
+// describeAgain makes m fit the file of an earlier version. A lower level, or a release for
+// publication, was meant for the file that never came, which may have been a redacted copy.
+func (m *Metadata) describeAgain(earlier Metadata) {
+	m.FileName, m.Format, m.Integrity = earlier.FileName, earlier.Format, earlier.Integrity
+	if !m.Level.Covers(earlier.Level) {
+		m.Level = earlier.Level
+	}
+	if m.Publishable != nil && *m.Publishable {
+		m.Publishable = earlier.Publishable
+	}
 }
 
 // reviseAnnounced edits, in place, every version that points at the announced content. The caller saves d.

@@ -263,3 +263,38 @@ func TestAbandonedUploads(t *testing.T) {
 		})
 	}
 }
+
+func TestAFileThatComesBackIsAsSecretAsItWas(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for name, end := range map[string]func(t *testing.T, url, lock string){
+		"forced unlock": func(t *testing.T, url, _ string) { s.unlock(t, url, "").is(t, 204) },
+		"a second try": func(t *testing.T, url, lock string) {
+			s.patch(t, url, lock, inhoud("gelakt"))
+			require.Equal(t, "gelakt", s.as("editor").content(t, url, ""))
+			require.Equal(t, "gelakt", s.as("publisher").content(t, url, ""))
+		},
+		"a second try that is given up": func(t *testing.T, url, lock string) {
+			s.patch(t, url, lock, omvang(7))
+			s.unlock(t, url, "").is(t, 204)
+			require.EqualValues(t, "geheim", s.get(t, url).Level)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			url := s.create(t, inhoud("staatsgeheim"), object{"vertrouwelijkheidaanduiding": "geheim"}).URL
+			lock := s.lock(t, url)
+			s.patch(t, url, lock, omvang(6), object{"vertrouwelijkheidaanduiding": "openbaar", "isGereedVoorPublicatie": true})
+			end(t, url, lock)
+			s.as("editor").do(t, "GET", url+"/download?versie=2", nil).is(t, 403)
+			s.as("publisher").do(t, "GET", url+"/download?versie=2", nil).is(t, 404)
+		})
+	}
+
+	t.Run("or more so, if that was asked for", func(t *testing.T) {
+		url := s.create(t, inhoud("oud"), object{"isGereedVoorPublicatie": true}).URL
+		s.patch(t, url, s.lock(t, url), omvang(6), object{"vertrouwelijkheidaanduiding": "geheim", "isGereedVoorPublicatie": false})
+		s.unlock(t, url, "").is(t, 204)
+		got := s.get(t, url)
+		require.Equal(t, []any{registry.Level("geheim"), new(false)}, []any{got.Level, got.Publishable})
+	})
+}
