@@ -66,6 +66,7 @@ func TestClientTokens(t *testing.T) {
 		"good":                   {with(nil), ""},
 		"previous secret":        {token(t, jwt.SigningMethodHS256, []byte("previous"), nil), ""},
 		"issued ahead":           {with(claims{"iat": in(3 * time.Second), "nbf": in(3 * time.Second)}), ""},
+		"issued far ahead":       {with(claims{"iat": in(24 * time.Hour)}), ""},
 		"fractional iat":         {with(claims{"iat": float64(in(0)) + 0.5}), ""},
 		"old, within the leeway": {with(claims{"iat": in(-time.Hour - 10*time.Second)}), ""},
 		"old, but exp is later":  {with(claims{"iat": in(-2 * time.Hour), "exp": in(time.Hour)}), ""},

@@ -81,3 +81,16 @@ func TestTheAuditTrailKeepsSecrets(t *testing.T) {
 	}
 	require.Contains(t, string(s.trail(t, d)[1].Changes.Before), "Staatsgeheim")
 }
+
+func TestAGrantForAuditTrailsNeedsNoTypeOrLevel(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	id := idOf(s.create(t, object{"titel": "Staatsgeheim", "vertrouwelijkheidaanduiding": "zeer_geheim"}).URL)
+	auditor := registry.Caller{Grants: []registry.Grant{{Scopes: []registry.Scope{registry.ScopeAudit, registry.ScopeRead}}}}
+	trail, err := s.registry.AuditTrail(t.Context(), auditor, id)
+	require.NoError(t, err)
+	require.Contains(t, string(trail[0].Changes.After), "Staatsgeheim")
+
+	_, err = s.registry.Get(t.Context(), auditor, id, registry.VersionQuery{})
+	require.Equal(t, http.StatusForbidden, registry.AsProblem(err).Status)
+}

@@ -176,6 +176,17 @@ func TestUpdateAndVersions(t *testing.T) {
 	require.Equal(t, first.DocumentJSON, s.get(t, first.URL+"?versie=1").DocumentJSON)
 }
 
+func TestChangingTheTypeKeepsTheLevel(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	d, lock := s.lockedFile(t)
+	otherType := s.peers.DocumentType("openbaar")
+	got := s.put(t, d.URL, lock, object{"informatieobjecttype": otherType})
+	require.Equal(t, []any{otherType, d.Level}, []any{got.Type, got.Level})
+	require.Empty(t, s.as("editor").list(t, ""))
+	s.as("editor").do(t, "GET", d.URL+"?versie=1", nil).is(t, http.StatusForbidden)
+}
+
 func TestETag(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

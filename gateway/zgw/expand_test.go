@@ -1,13 +1,17 @@
 package zgw_test
 
 import (
+	"context"
+	"encoding/json"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/remote"
 )
 
@@ -81,4 +85,23 @@ func TestExpandRefusals(t *testing.T) {
 		s.do(t, "GET", d+"?expand="+expand, nil).invalid(t, "expand "+want)
 		s.do(t, "GET", documentsURL+"?expand="+expand, nil).invalid(t, "expand "+want)
 	}
+}
+
+func TestExpandStopsWithItsRequest(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	onward := s.peers.Add(remote.Catalogi, "zaaktypen", object{"doel": "Vergunnen"})
+	slow := s.peers.Handle(remote.Catalogi, "/besluittypen/slow", func(w http.ResponseWriter, _ *http.Request) {
+		giveUp()
+		_ = json.NewEncoder(w).Encode(object{"url": "slow", "zaaktypen": []string{onward}})
+	})
+	s.peers.Patch(s.documentType, object{"besluittypen": []string{slow}})
+	s.create(t)
+
+	_, err := s.registry.ListDocuments(ctx, registry.Caller{All: true}, url.Values{"expand": {"informatieobjecttype.besluittypen.zaaktypen"}})
+	require.ErrorIs(t, err, context.Canceled)
+	calls := s.peers.Calls(remote.Catalogi)
+	require.Equal(t, "/catalogi/api/v1/besluittypen/slow", calls[len(calls)-1].Request.URL.Path)
 }

@@ -48,10 +48,16 @@ func TestOfferedParts(t *testing.T) {
 	t.Run("only the holder sees the lock", func(t *testing.T) {
 		d := s.create(t, omvang(3))
 		require.NotEmpty(t, d.Lock)
+		right := s.addUsageRight(t, d.URL)
 		for _, other := range []client{s.as("editor"), s.asUser("admin", "user-2")} {
-			body := string(other.do(t, "GET", d.URL, nil).is(t, 200).body)
-			require.Contains(t, body, `"lock":""`)
-			require.NotContains(t, body, d.Lock)
+			for _, a := range []answer{
+				other.do(t, "GET", d.URL, nil), other.do(t, "GET", d.URL+"?versie=1", nil), other.do(t, "GET", d.URL+"/audittrail", nil),
+				other.do(t, "POST", documentsURL+"/_zoek", object{"uuid__in": []any{idOf(d.URL)}}),
+				other.do(t, "GET", right+"?expand=informatieobject", nil), other.do(t, "GET", usageRightsURL+"?expand=informatieobject", nil),
+			} {
+				require.Contains(t, string(a.is(t, 200).body), `"lock":""`)
+				require.NotContains(t, string(a.body), d.Lock)
+			}
 		}
 	})
 }
