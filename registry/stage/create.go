@@ -109,8 +109,13 @@ func orQuota(err error) error {
 
 // charge raises what a stage of unknown size holds against the quota.
 func (s *Store) charge(ctx context.Context, st Stage, size int64) error {
-	return orQuota(s.pool.QueryRow(ctx, `
+	var batch pgx.Batch
+	// The row before the quota, as in a transaction that replaces this stage with a new one.
+	batch.Queue(`SELECT FROM stages WHERE id = $1 FOR NO KEY UPDATE`, st.ID)
+	batch.Queue(`
 		UPDATE stages SET charge = CASE WHEN charge < $3 THEN $3 ELSE charge END
 		WHERE id = $1 AND (charge IS NULL OR charge >= $3 OR within_quota($1, $2, $3, $4, $5)) RETURNING id`,
-		st.ID, st.Uploader, size, s.config.QuotaStages, s.config.QuotaBytes).Scan(nil))
+		st.ID, st.Uploader, size, s.config.QuotaStages, s.config.QuotaBytes,
+	).QueryRow(func(row pgx.Row) error { return orQuota(row.Scan(nil)) })
+	return s.pool.SendBatch(ctx, &batch).Close()
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -161,17 +162,20 @@ func TestAKeyThatCannotBeDeletedHoldsUpNoOther(t *testing.T) {
 	u, store := behindProxy(t, rig.Options{Env: sweepOften})
 	stuck := u.announce(t, 100).begin(t, random(100), 10)
 	u.announce(t, 100).begin(t, random(100), 10)
+	var deletes atomic.Int64
+	store.Add(services.Hold(func(services.Call) { deletes.Add(1) }).When(of(stuck)).On("DeleteObject"))
 	mend := store.Add(services.Deny().When(of(stuck)).On("DeleteObject"))
 	age(t, u.site.Database, week)
 	b := u.site.Bucket.Open(t)
 	eventually(t, func(c *assert.CollectT) {
-		assert.Contains(c, u.site.Logs(), "stage not swept")
+		assert.Regexp(c, "stage not swept.*"+path.Base(stuck)+".*AccessDenied", u.site.Logs())
 		keys := storedKeys(c, b)
 		assert.True(c, len(keys) == 1 && hasBytes(keys, stuck), keys)
 	})
-	attempts := store.Counts()["DeleteObject"]
+	attempts := deletes.Load()
+	require.Positive(t, attempts)
 	u.awaitSweeps(t)
-	require.Equal(t, attempts, store.Counts()["DeleteObject"], "it backs off")
+	require.Equal(t, attempts, deletes.Load(), "it backs off")
 
 	mend()
 	query(t, u.site.Database, `UPDATE stages SET sweep_at = sweep_at - interval '5 minutes'`)
