@@ -120,7 +120,8 @@ func (st Stage) keeps(key string) bool {
 
 // clean removes all that a finished stage has in the bucket, except an attached object.
 func (s *Store) clean(ctx context.Context, st Stage) error {
-	if !st.fitsOnePart() || st.multipartID != "" {
+	// Going by its size or its multipartID would miss an upload that was begun and never recorded.
+	if st.maxSize >= st.partSize {
 		uploads, err := s.bucket.ListUploads(ctx, st.multipartKey())
 		if err != nil {
 			return err

@@ -78,6 +78,21 @@ func TestAWriteThatLandsAfterTheSweepIsCaught(t *testing.T) {
 	require.Positive(t, w.Stats().UnknownObjects)
 }
 
+func TestAnUploadThatWasNeverRecordedIsAborted(t *testing.T) {
+	w := newWorld(t)
+	st := w.open(Intent{Size: UnknownSize})
+	_, err := w.bucket.CreateUpload(ctx, st.multipartKey())
+	require.NoError(t, err)
+	writer, err := w.Acquire(ctx, st.ID)
+	require.NoError(t, err)
+	require.NoError(t, writer.Declare(ctx, 10))
+	writer.Close(ctx)
+
+	w.expireAll()
+	w.sweep()
+	require.Empty(t, w.keys())
+}
+
 func TestAKeyThatKeepsFailingHoldsUpNoOther(t *testing.T) {
 	w := newWorld(t)
 	var stubborn Stage
