@@ -87,7 +87,7 @@ func (s *Store) WriteSegment(ctx context.Context, id uuid.UUID, body io.Reader, 
 		err = ErrWrongSize
 	}
 	if err == nil {
-		if err = accept(); err != nil {
+		if err = readUntil(wanted, interrupt, accept); err != nil {
 			s.disownAttempt(ctx, id)
 		}
 	}

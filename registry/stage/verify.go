@@ -32,7 +32,10 @@ func (s *Store) Put(ctx context.Context, id uuid.UUID, chunk Chunk) error {
 	sum := sha256.New()
 	body := io.TeeReader(chunk.Body, sum)
 	// The first bytes may have come over tus.
-	if _, err := io.CopyN(io.Discard, body, st.Offset); err != nil {
+	if err := readUntil(w.wanted, chunk.Interrupt, func() error {
+		_, err := io.CopyN(io.Discard, body, st.Offset)
+		return err
+	}); err != nil {
 		return err
 	}
 	err = w.Append(ctx, Chunk{Body: body, Length: st.Size - st.Offset, Interrupt: chunk.Interrupt, Verify: func() error {

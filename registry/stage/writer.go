@@ -122,17 +122,32 @@ func (t *transfer) runUntil(ctx, wanted context.Context, interrupt func()) (prog
 	ctx, t.stop = context.WithCancelCause(ctx)
 	defer t.stop(nil)
 	defer context.AfterFunc(wanted, func() { t.stop(ErrBusy) })()
-	if interrupt != nil {
-		interrupted := make(chan struct{})
-		disarm := context.AfterFunc(ctx, func() { interrupt(); close(interrupted) })
-		// The request must not be touched once the transfer has returned.
-		defer func() {
-			if !disarm() {
-				<-interrupted
-			}
-		}()
-	}
+	defer interruptAfter(ctx, interrupt)()
 	return t.run(ctx)
+}
+
+// interruptAfter calls interrupt when ctx ends. Once disarm has returned, the request is not touched.
+func interruptAfter(ctx context.Context, interrupt func()) (disarm func()) {
+	if interrupt == nil {
+		return func() {}
+	}
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() { interrupt(); close(interrupted) })
+	return func() {
+		if !stop() {
+			<-interrupted
+		}
+	}
+}
+
+// readUntil runs a read of the request outside a transfer, which must give way to a newcomer too.
+func readUntil(wanted context.Context, interrupt func(), read func() error) error {
+	defer interruptAfter(wanted, interrupt)()
+	err := read()
+	if err != nil && wanted.Err() != nil {
+		return ErrBusy
+	}
+	return err
 }
 
 // dropUnrecorded deletes the fragments of a refused body. No row ever named

@@ -45,6 +45,39 @@ func TestANewcomerMakesTheHolderSaveAndLetGo(t *testing.T) {
 	w.attach(t, st.ID, data)
 }
 
+func TestAHolderLetsGoAlsoWhileItReadsWhatItDoesNotStore(t *testing.T) {
+	w := newWorld(t)
+	data := file(0, 100)
+	resumed := w.send(w.open(Intent{Size: 100}).ID, data[:50])
+	segments, err := Segments(ctx, w.pool, w.open(Intent{Size: 100, Segmented: true}).ID)
+	require.NoError(t, err)
+
+	for name, request := range map[string]func(body io.Reader, interrupt func()) error{
+		"the start of a PUT, which came over tus": func(body io.Reader, interrupt func()) error {
+			return w.Put(ctx, resumed.ID, Chunk{Body: body, Length: 100, Interrupt: interrupt})
+		},
+		"the end of a segment's form": func(body io.Reader, interrupt func()) error {
+			_, err := w.WriteSegment(ctx, segments[0].ID, bytes.NewReader(data), interrupt, func() error {
+				_, err := io.Copy(io.Discard, body)
+				return err
+			})
+			return err
+		},
+	} {
+		body, client := io.Pipe()
+		hangUp := func() { _ = client.CloseWithError(errCut) }
+		t.Cleanup(hangUp)
+		first := make(chan error, 1)
+		go func() { first <- request(body, hangUp) }()
+		_, err := client.Write(data[:10])
+		require.NoError(t, err)
+
+		assert.NoError(t, request(bytes.NewReader(data), nil), name)
+		hangUp()
+		assert.ErrorIs(t, <-first, ErrBusy, name)
+	}
+}
+
 func TestADeadHolderIsOutwaitedAndFenced(t *testing.T) {
 	w := newWorld(t)
 	st := w.open(Intent{Size: 100})
