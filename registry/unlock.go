@@ -179,7 +179,7 @@ func (r *Registry) workUnlock(ctx context.Context, job *river.Job[unlockArgs]) e
 // unfinished reports whether an unlock would lose an upload that can still be completed.
 // A partial upload that has all its bytes matters only while the document waits for content.
 func (u Upload) unfinished(d *record) bool {
-	if u.Stage.State == stage.Attached || u.Stage.Err() != nil {
+	if u.Stage.State == stage.Attached || u.Stage.State == stage.Discarded || u.Err() != nil {
 		return false
 	}
 	return u.Door != DoorPartial || u.Stage.State == stage.Open || d.outstanding

@@ -97,11 +97,12 @@ func (u upload) GetInfo(context.Context) (handler.FileInfo, error) {
 // WriteChunk reads the exchange's body and not tusd's, which hides every error.
 func (u upload) WriteChunk(_ context.Context, offset int64, _ io.Reader) (int64, error) {
 	x := u.x
-	if x.writer == nil || u.Stage.State != stage.Open {
-		return 0, nil
-	}
+	// A POST takes the lease after GetInfo, and may find every byte there and the finish not done.
 	if u.Stage.Offset != offset {
 		return 0, handler.ErrMismatchOffset
+	}
+	if x.writer == nil || u.Stage.State != stage.Open {
+		return 0, nil
 	}
 	err := x.writer.Append(x.ctx, x.body.chunk())
 	u.Stage = x.writer.Stage()

@@ -4,16 +4,20 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"path"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/gateway/api"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/test/rig"
+	"github.com/sluis-gateway/sluis/test/services"
 )
 
 const stages = rig.Gateway + "/stages/"
@@ -128,6 +132,45 @@ func TestAStageOverTus(t *testing.T) {
 	require.Zero(t, s.documentCount(t), "uploading makes no document")
 	require.Subset(t, s.attached(t).get(t), rig.Object{"locked": false, "bestandsomvang": float64(len(s.content))})
 	require.Equal(t, len(s.content), device.TusOffset(t, upload))
+}
+
+func TestAPostThatWaitedForItsTwinIsNotToldCompleteBeforeTheSeal(t *testing.T) {
+	u, store := behindProxy(t, rig.Options{})
+	s := u.staging(random(part + 1))
+	device := u.site.Bearer(s.staged(t).Tus.Token)
+	answers := make(chan rig.Response, 2)
+	post := func(body []byte) {
+		answer, err := device.Try(t.Context(), http.MethodPost, rig.Files, body,
+			"Tus-Resumable", "1.0.0", "Content-Type", rig.ChunkType, "Upload-Length", strconv.Itoa(len(s.content)))
+		assert.NoError(t, err)
+		answers <- answer
+	}
+	held, release := context.WithCancel(t.Context())
+	defer release()
+	var parts atomic.Int64
+	store.Add(services.Hold(func(services.Call) { parts.Add(1); <-held.Done() }).On("UploadPart"))
+	store.Add(services.Fail().On("CompleteMultipartUpload"))
+
+	go post(s.content)
+	eventually(t, func(c *assert.CollectT) { assert.EqualValues(c, 2, parts.Load()) })
+	go post(s.content[:1])
+	eventually(t, func(c *assert.CollectT) {
+		assert.NotEmpty(c, query(c, u.site.Database, `SELECT name FROM leases WHERE wanted`))
+	})
+	release()
+	for range 2 {
+		require.Empty(t, (<-answers).Header.Get("Upload-Offset"))
+	}
+}
+
+func TestAnExpiredStageHoldsUpNoUnlock(t *testing.T) {
+	d := shared(t).locked(t)
+	s := d.staging(random(100))
+	upload := d.site.Bearer(s.staged(t).Tus.Token).TusUpload(t, s.content)
+	d.unlock(t).Want(t, http.StatusBadRequest)
+	query(t, d.site.Database, `UPDATE stages SET expires_at = now() WHERE id = $1`, path.Base(upload))
+	d.unlock(t).Want(t, http.StatusNoContent)
+	d.holds(t, earlier)
 }
 
 func TestAStageThatFailedItsDigestCanBeStagedAgain(t *testing.T) {
