@@ -147,5 +147,12 @@ func (s *Store) readCRC(ctx context.Context, fragments []piece) (uint32, error) 
 	defer r.Close()
 	sum := crc32.NewIEEE()
 	_, err := io.Copy(sum, r)
+	// A broken connection ends early too, so only the store's word counts.
+	if errors.Is(err, io.ErrUnexpectedEOF) && slices.ContainsFunc(fragments, func(p piece) bool {
+		object, err := s.bucket.Stat(ctx, p.Key)
+		return err == nil && object.Size < p.KeyOffset+p.Size
+	}) {
+		err = errCorrupt
+	}
 	return sum.Sum32(), err
 }

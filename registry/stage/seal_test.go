@@ -60,11 +60,15 @@ func TestAPurgedUploadFailsAloud(t *testing.T) {
 
 func TestADamagedFragmentIsNeverSealed(t *testing.T) {
 	w := newWorld(t)
-	st := w.send(w.open(Intent{Size: 200}).ID, file(0, 100))
-	require.NoError(t, w.bucket.Put(ctx, w.keys()[0], bodyOf(file(1, 100))))
-	w.send(st.ID, file(100, 100))
-	_, err := w.Seal(ctx, st.ID)
-	requireGone(t, Lost, err)
+	for _, damaged := range [][]byte{file(1, 100), file(0, 99)} {
+		st := w.send(w.open(Intent{Size: 200}).ID, file(0, 100))
+		pieces, err := loadPieces(ctx, w.pool, st.ID, 0, 100)
+		require.NoError(t, err)
+		require.NoError(t, w.bucket.Put(ctx, pieces[0].Key, bodyOf(damaged)))
+		w.send(st.ID, file(100, 100))
+		_, err = w.Seal(ctx, st.ID)
+		requireGone(t, Lost, err)
+	}
 }
 
 func TestAPartSentAgainWithTheSameBytesIsAdopted(t *testing.T) {
