@@ -94,6 +94,11 @@ func (w *Writer) append(ctx context.Context, chunk Chunk, endsFile bool) error {
 	}
 	if chunk.Verify == nil {
 		t.checkpoint = func(ctx context.Context, p progress) error { return w.record(ctx, p, st.Size) }
+	} else if st.Size == UnknownSize && !endsFile {
+		// With no checkpoint, nothing would ask the quota until the bucket held it all.
+		if err := w.store.charge(ctx, st, t.plannedEnd); err != nil {
+			return err
+		}
 	}
 
 	stored, err := t.runUntil(ctx, w.wanted, chunk.Interrupt)

@@ -186,6 +186,16 @@ func TestAnUnknownSizeIsChargedAsItArrives(t *testing.T) {
 	require.NoError(t, writer.Declare(ctx, 1000))
 }
 
+func TestAChunkThatCountsOnlyAtItsEndIsChargedFirst(t *testing.T) {
+	w := newWorld(t, func(c *Config) { c.QuotaBytes = 100 })
+	st := w.open(Intent{Size: UnknownSize})
+	for _, length := range []int64{101, UnknownSize} {
+		_, err := send(w.Store, st.ID, Chunk{Body: bytes.NewReader(file(0, 101)), Length: length, Verify: func() error { return nil }})
+		require.ErrorIs(t, err, ErrQuota)
+		require.Empty(t, w.keys())
+	}
+}
+
 func TestKeysCarryNoUserText(t *testing.T) {
 	w := newWorld(t)
 	for organisation, want := range map[string]string{"002220647": "002220647", "../geheim": "_", "": "_"} {
