@@ -38,9 +38,10 @@ type Deployment struct {
 // An examination is one run.
 type examination struct {
 	Deployment
-	out  io.Writer
-	http *http.Client
-	id   string // sets this run's keys apart
+	out         io.Writer
+	http        *http.Client
+	id          string // sets this run's keys apart
+	interrupted func() error
 
 	subject            string // of the lines being printed
 	failures, warnings int
@@ -52,7 +53,7 @@ func Run(ctx context.Context, out io.Writer, deployment Deployment) error {
 		Timeout:       requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	e.subject = "settings"
+	e.interrupted, e.subject = ctx.Err, "settings"
 	for _, warning := range e.Config.Warnings {
 		e.warn(warning, "")
 	}
@@ -64,12 +65,15 @@ func Run(ctx context.Context, out io.Writer, deployment Deployment) error {
 	e.services(ctx)
 	e.proxy(ctx, usable)
 	e.cleanUp(ctx, usable)
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
 
 	fmt.Fprintf(out, "\nFailures: %d. Warnings: %d.\n", e.failures, e.warnings)
 	if e.failures > 0 {
 		return errors.New("this deployment is not ready")
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (e *examination) ok(seen string) { e.print("ok", seen, "") }
@@ -85,6 +89,9 @@ func (e *examination) fail(seen, advice string) {
 }
 
 func (e *examination) print(verdict, seen, advice string) {
+	if e.interrupted() != nil {
+		return // whatever fails now is our own doing
+	}
 	const columns = "%-5s %-9s %s\n"
 	fmt.Fprintf(e.out, columns, verdict, e.subject, strings.Join(strings.Fields(seen), " "))
 	if advice != "" {

@@ -201,7 +201,7 @@ func (b *sentBody) Read(p []byte) (int, error) {
 	b.attempt.rest()
 	defer b.attempt.wait()
 	n, err := b.source.Read(p)
-	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
+	if err != io.EOF { // a wrapped EOF is a failure
 		b.err = err
 	}
 	return n, err

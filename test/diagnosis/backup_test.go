@@ -2,8 +2,6 @@ package diagnosis
 
 import (
 	"bytes"
-	"encoding/base64"
-	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -64,16 +62,13 @@ type upload struct {
 func halfUpload(t *testing.T, r *rig.Rig) upload {
 	u := upload{client: r.Client(rig.Admin), content: buckettest.Random(2000)}
 	u.document, u.lock = u.client.Announce(t, len(u.content))
-	encode := base64.StdEncoding.EncodeToString
-	u.url = u.client.Do(t, http.MethodPost, "/files/", nil, "Tus-Resumable", "1.0.0", "Upload-Length", "2000",
-		"Upload-Metadata", "document "+encode([]byte(u.document))+",lock "+encode([]byte(u.lock))).Want(t, http.StatusCreated).Header.Get("Location")
+	u.url = u.client.TusCreate(t, len(u.content), "document", u.document, "lock", u.lock)
 	u.send(t, 0, 1000)
 	return u
 }
 
 func (u upload) send(t *testing.T, from, to int) {
-	u.client.Do(t, http.MethodPatch, u.url, u.content[from:to],
-		"Tus-Resumable", "1.0.0", "Upload-Offset", fmt.Sprint(from), "Content-Type", "application/offset+octet-stream").Want(t, http.StatusNoContent)
+	u.client.TusPatch(t, u.url, from, u.content[from:to]).Want(t, http.StatusNoContent)
 }
 
 func TestBackupAndRestoreBringEveryDocumentBack(t *testing.T) {

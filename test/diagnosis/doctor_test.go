@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/config"
+	"github.com/sluis-gateway/sluis/registry/bucket/buckettest"
 	"github.com/sluis-gateway/sluis/registry/remote"
 	"github.com/sluis-gateway/sluis/test/rig"
 	"github.com/sluis-gateway/sluis/test/services"
@@ -137,6 +139,30 @@ func TestDoctorDoesNotMigrate(t *testing.T) {
 	require.Zero(t, tables.RowsAffected())
 }
 
+func TestAnInterruptedDoctorLeavesNothing(t *testing.T) {
+	t.Parallel()
+	proxy := services.NewS3Proxy(t, services.S3(t))
+	reached := make(chan struct{})
+	proxy.Add(services.Fault(func(_ http.ResponseWriter, call services.Call, _ http.Handler) {
+		close(reached)
+		<-call.Context().Done()
+	}).Times(1).On("ListParts"))
+	cmd := healthy(t).Command(t, "doctor")
+	var output strings.Builder
+	cmd.Env, cmd.Stdout = append(cmd.Env, proxy.Env()...), &output
+	require.NoError(t, cmd.Start())
+	<-reached
+	require.NoError(t, cmd.Process.Signal(os.Interrupt))
+	require.Error(t, cmd.Wait())
+
+	require.NotContains(t, output.String(), "FAIL")
+	objects := proxy.Open(t)
+	require.Empty(t, buckettest.Keys(t, objects, "sluis/", ""))
+	uploads, err := objects.ListUploads(t.Context(), "")
+	require.NoError(t, err)
+	require.Empty(t, uploads)
+}
+
 // behind runs the doctor with a fault between it and the store.
 func behind(t *testing.T, fault services.Fault) outcome {
 	t.Helper()
@@ -173,9 +199,9 @@ func TestDoctorNamesAStoreThatMisbehaves(t *testing.T) {
 	}
 	for failure, fault := range map[string]services.Fault{
 		"SLUIS_S3_CHECKSUMS=false": services.Answer(http.StatusBadRequest, "InvalidArgument").On("PutObject"),
-		"accepts other bytes":   services.Answer(http.StatusOK, "").When(signed),
-		"Host header unchanged": services.Answer(http.StatusForbidden, "SignatureDoesNotMatch").When(signed),
-		"apart.*NTP":            services.Fault(lateClock).On("ListObjectsV2"),
+		"accepts other bytes":      services.Answer(http.StatusOK, "").When(signed),
+		"Host header unchanged":    services.Answer(http.StatusForbidden, "SignatureDoesNotMatch").When(signed),
+		"apart.*NTP":               services.Fault(lateClock).On("ListObjectsV2"),
 	} {
 		t.Run(failure, func(t *testing.T) {
 			t.Parallel()

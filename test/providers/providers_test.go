@@ -7,7 +7,6 @@ package providers
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"os"
@@ -124,7 +123,7 @@ func gateway(t *testing.T, b services.Bucket, env ...string) {
 	}
 	abandoned := d.create(t, d.under(d.admin.Announce(t, len(data))), "Upload-Length", fmt.Sprint(len(data)))
 	d.patch(t, abandoned, data, 0, 6<<20)
-	d.admin.Do(t, http.MethodDelete, abandoned, nil, "Tus-Resumable", "1.0.0").Want(t, http.StatusNoContent)
+	d.admin.Tus(t, http.MethodDelete, abandoned).Want(t, http.StatusNoContent)
 
 	objects := b.Open(t)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
@@ -137,18 +136,15 @@ func gateway(t *testing.T, b services.Bucket, env ...string) {
 }
 
 func (deployment) under(document, lock string) (metadata string) {
-	encode := base64.StdEncoding.EncodeToString
-	return "document " + encode([]byte(document)) + ",lock " + encode([]byte(lock))
+	return rig.TusMetadata("document", document, "lock", lock)
 }
 
 func (d deployment) create(t *testing.T, metadata string, headers ...string) (upload string) {
-	headers = append(headers, "Tus-Resumable", "1.0.0", "Upload-Metadata", metadata)
-	return d.admin.Do(t, http.MethodPost, "/files/", nil, headers...).Want(t, http.StatusCreated).Header.Get("Location")
+	return d.admin.Tus(t, http.MethodPost, rig.Files, append(headers, "Upload-Metadata", metadata)...).Want(t, http.StatusCreated).Header.Get("Location")
 }
 
 func (d deployment) patch(t *testing.T, upload string, data []byte, from, to int) {
-	d.admin.Do(t, http.MethodPatch, upload, data[from:to], "Tus-Resumable", "1.0.0",
-		"Upload-Offset", fmt.Sprint(from), "Content-Type", "application/offset+octet-stream").Want(t, http.StatusNoContent)
+	d.admin.TusPatch(t, upload, from, data[from:to]).Want(t, http.StatusNoContent)
 }
 
 // inOddChunks makes fragments and parts, and kills the gateway between them.
