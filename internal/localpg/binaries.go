@@ -27,7 +27,8 @@ var number = regexp.MustCompile(`\d+`)
 // PATH, or else the newest that is installed.
 func BinDir() (string, error) {
 	if initdb, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(initdb), nil
+		initdb, err = filepath.EvalSymlinks(initdb) // the other programs may have no link beside it
+		return filepath.Dir(initdb), err
 	}
 	var found []string
 	for _, pattern := range packagedInitdb {
