@@ -138,17 +138,22 @@ func (d *record) withdraw(ctx context.Context, tx pgx.Tx, restore bool) error {
 		return err
 	}
 	d.endAnnouncement()
+	hadFile := earlier.Content != 0
+	// Whoever announced another size did mean another file.
+	otherFile := hadFile && (restore || *earlier.Size != *d.Size)
 	return d.reviseAnnounced(ctx, tx, earlier.Content, earlier.Size, func(m *Metadata) {
-		if restore && earlier.Content != 0 {
-			m.describeAgain(earlier.Meta)
+		if hadFile && restore {
+			m.FileName, m.Format, m.Integrity = earlier.Meta.FileName, earlier.Meta.Format, earlier.Meta.Integrity
+		}
+		if otherFile {
+			m.guardAgain(earlier.Meta)
 		}
 	})
 }
 
-// describeAgain makes m fit the file of an earlier version. A lower level, or a release for
+// guardAgain makes m as strict as an earlier version whose file it gets. A lower level, or a release for
 // publication, was meant for the file that never came, which may have been a redacted copy.
-func (m *Metadata) describeAgain(earlier Metadata) {
-	m.FileName, m.Format, m.Integrity = earlier.FileName, earlier.Format, earlier.Integrity
+func (m *Metadata) guardAgain(earlier Metadata) {
 	if !m.Level.Covers(earlier.Level) {
 		m.Level = earlier.Level
 	}

@@ -71,6 +71,12 @@ const (
 	maxKeywords = 1000 // each is tallied
 )
 
+// The standard sets no length for these. Without one, a page of a list could fill the memory.
+const (
+	maxFreeText = 20_000
+	maxKeyword  = 200
+)
+
 // encode returns the form in which metadata is both stored and sent.
 func (m Metadata) encode() []byte {
 	if m.Keywords == nil {
@@ -120,7 +126,7 @@ func (m *Metadata) read(f *form, hasUsageRights bool) {
 	if f.nullableFlag("indicatieGebruiksrecht", &m.UsageRestricted) {
 		checkUsageRestricted(f, m.UsageRestricted != nil && *m.UsageRestricted, hasUsageRights)
 	}
-	f.text("verschijningsvorm", &m.Appearance, optional, unlimited)
+	f.text("verschijningsvorm", &m.Appearance, optional, maxFreeText)
 	group(f, "ondertekening", &m.Signature, func(f *form, s *Signature) {
 		f.choice("soort", &s.Kind, required, SignatureKinds...)
 		f.date("datum", &s.Date, required)
@@ -131,7 +137,7 @@ func (m *Metadata) read(f *form, hasUsageRights bool) {
 		f.date("datum", &i.Date, required)
 	})
 	readType(f, &m.Type)
-	if f.texts("trefwoorden", &m.Keywords, optional, unlimited) && len(m.Keywords) > maxKeywords {
+	if f.texts("trefwoorden", &m.Keywords, optional, maxKeyword) && len(m.Keywords) > maxKeywords {
 		f.fail("trefwoorden", "max_length", "A document may have at most "+strconv.Itoa(maxKeywords)+" trefwoorden.")
 	}
 }

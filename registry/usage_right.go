@@ -44,7 +44,7 @@ func (u *UsageRight) read(f *form) {
 			u.End = &moment
 		}
 	}
-	f.text("omschrijvingVoorwaarden", &u.Conditions, required, unlimited)
+	f.text("omschrijvingVoorwaarden", &u.Conditions, required, maxFreeText)
 }
 
 func (u *UsageRight) check() error  { return nil }

@@ -268,7 +268,8 @@ func TestAFileThatComesBackIsAsSecretAsItWas(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	for name, end := range map[string]func(t *testing.T, url, lock string){
-		"forced unlock": func(t *testing.T, url, _ string) { s.unlock(t, url, "").is(t, 204) },
+		"forced unlock":            func(t *testing.T, url, _ string) { s.unlock(t, url, "").is(t, 204) },
+		"unlock with nothing sent": func(t *testing.T, url, lock string) { s.unlock(t, url, lock).is(t, 204) },
 		"a second try": func(t *testing.T, url, lock string) {
 			s.patch(t, url, lock, inhoud("gelakt"))
 			require.Equal(t, "gelakt", s.as("editor").content(t, url, ""))

@@ -53,6 +53,8 @@ func TestInvalidMembers(t *testing.T) {
 		{"bestandsomvang invalid", object{"bestandsomvang": 1.5}},
 		{"trefwoorden not_a_list", object{"trefwoorden": "a,b"}},
 		{"trefwoorden.1 blank", object{"trefwoorden": []any{"a", ""}}},
+		{"trefwoorden.0 max_length", object{"trefwoorden": []any{strings.Repeat("a", 201)}}},
+		{"verschijningsvorm max_length", object{"verschijningsvorm": strings.Repeat("a", 20_001)}},
 		{"bronorganisatie only-digits", object{"bronorganisatie": "12345678a"}},
 		{"bronorganisatie invalid", object{"bronorganisatie": "123456789"}},
 		{"bronorganisatie invalid-length", object{"bronorganisatie": "12345"}},

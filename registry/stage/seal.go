@@ -173,7 +173,12 @@ func (s *Store) assemble(ctx context.Context, st Stage) (string, error) {
 		}
 		switch fragments := slices.ContainsFunc(pieces, piece.isFragment); {
 		case len(pieces) == 1 && fragments && !st.borrows(pieces[0]):
-			return pieces[0].Key, nil
+			// It may have waited for days, and nothing else would read it.
+			stored, err := s.bucket.Stat(ctx, pieces[0].Key)
+			if err == nil && stored.Size != st.Size {
+				return "", errCorrupt
+			}
+			return pieces[0].Key, storeFault(err)
 		case st.Size == 0, fragments && st.fitsOnePart():
 			key := st.freshKey()
 			return key, s.stream(ctx, st, pieces, func(body bucket.Body) error { return s.bucket.Put(ctx, key, body) })

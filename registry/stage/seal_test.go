@@ -71,6 +71,18 @@ func TestADamagedFragmentIsNeverSealed(t *testing.T) {
 	}
 }
 
+func TestALoneFragmentIsLookedAtBeforeItIsSealed(t *testing.T) {
+	w := newWorld(t)
+	st := w.open(Intent{Size: 100, Segmented: true})
+	segments, err := Segments(ctx, w.pool, st.ID)
+	require.NoError(t, err)
+	require.NoError(t, w.put(segments[0], file(0, 100), nil))
+	require.NoError(t, w.bucket.Put(ctx, w.keys()[0], bodyOf(file(0, 99))))
+	require.NoError(t, BeginSeal(ctx, w.pool, st.ID))
+	_, err = w.Seal(ctx, st.ID)
+	requireGone(t, Lost, err)
+}
+
 func TestAPartSentAgainWithTheSameBytesIsAdopted(t *testing.T) {
 	w := newWorld(t)
 	data := file(0, 6*mebibyte)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -243,6 +244,9 @@ func (w *Writer) record(ctx context.Context, p progress, size int64) error {
 	return nil
 }
 
+// maxRequest bounds how long the stage of a request that died with its replica holds quota.
+const maxRequest = 24 * time.Hour
+
 // Receive stores a whole file from one request and seals it, for the caller to
 // attach or discard. atMost bounds an unknown size for the quota.
 // On failure nothing stays behind, and an error of
@@ -250,6 +254,9 @@ func (w *Writer) record(ctx context.Context, p progress, size int64) error {
 func (s *Store) Receive(ctx context.Context, intent Intent, body io.Reader, atMost int64) (Stage, error) {
 	if intent.Size == UnknownSize && atMost != UnknownSize {
 		intent.AtMost = atMost
+	}
+	if s.config.TTL > maxRequest {
+		intent.ExpiresAt = time.Now().Add(maxRequest)
 	}
 	st, err := s.create(ctx, s.pool, intent, max(intent.Size, min(intent.AtMost, s.config.MaxBytes)))
 	if err != nil {
