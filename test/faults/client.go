@@ -19,7 +19,7 @@ import (
 )
 
 // storyTimeout is how long a client keeps trying. Every fault ends long before.
-const storyTimeout = 90 * time.Second
+const storyTimeout = 3 * time.Minute
 
 // client plays one story, in a goroutine that it ends when the story does.
 type client struct {

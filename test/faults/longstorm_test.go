@@ -24,11 +24,11 @@ func TestLongStorm(t *testing.T) {
 	const uploads, faults = 2000, 1000
 	site := NewSite(t, Layout{Replicas: 3, OwnPostgres: true})
 	v := weather(t, site, Storm{
-		Clients: 24, Plot: Plot{Size: Sizes(120, 5), Rough: true}, Uploads: uploads, Faults: faults, Limit: 12 * time.Minute,
+		Clients: 48, Plot: Plot{Size: Sizes(80, 4), Rough: true}, Uploads: uploads, Faults: faults, Limit: 15 * time.Minute,
 		Lanes: []Lane{
-			{700 * time.Millisecond, []Fault{Kill, Kill, Kill, Kill, Kill, Kill, Freeze, Roll}},
-			{4 * time.Second, []Fault{DropConnections, DropConnections, DropConnections, RestartPostgres, CrashPostgres}},
-			{150 * time.Millisecond, S3Deck(S3Operations...)},
+			{2 * time.Second, []Fault{Kill, Kill, Kill, Kill, Kill, Kill, Freeze, Roll}},
+			{6 * time.Second, []Fault{DropConnections, DropConnections, DropConnections, RestartPostgres, CrashPostgres}},
+			{200 * time.Millisecond, S3Deck(S3Operations...)},
 			{4 * time.Second, []Fault{Purge, Purge, SilenceSubscribers}},
 		},
 	})

@@ -85,6 +85,7 @@ func (w *Weather) landLate(delay time.Duration) services.Fault {
 			late.Body = io.NopCloser(bytes.NewReader(body))
 			w.pending.Go(func() {
 				defer cancel()
+				defer func() { _ = recover() }() // another fault may hang up on it in turn
 				time.Sleep(delay)
 				store.ServeHTTP(httptest.NewRecorder(), late)
 			})

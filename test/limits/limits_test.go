@@ -71,6 +71,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"nesting":              {create(rig.Object{"other": nested(32)}), 400, "parse_error"},
 		"nesting, within":      {create(rig.Object{"other": nested(31)}), 201, ""},
 		"nesting, other JSON":  {post(rig.Documents+"/_zoek", `{"titel":`+string(nested(10_001))+`}`), 400, "parse_error"},
+		"keywords":             {create(rig.Object{"trefwoorden": slices.Repeat([]string{"a"}, 1001)}), 400, "trefwoorden: max_length"},
 		"form fields":          {form(strings.Repeat(field, mebibyte/len(field)+100)), 413, "too-large"},
 		"form fields, within":  {form(strings.Repeat(field, 100)), 200, ""},
 		"announced size":       {create(rig.Object{"bestandsomvang": 1<<40 + 1}), 413, "too-large"},
