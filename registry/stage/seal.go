@@ -83,6 +83,12 @@ func (s *Store) sealHeld(ctx context.Context, l *lease, st Stage) (Stage, error)
 	}
 
 	key, err := s.assemblePatiently(ctx, st)
+	if err != nil {
+		// What a stale holder misses, its successor may have used up.
+		if err := l.check(ctx, s.pool); err != nil {
+			return st, err
+		}
+	}
 	var replaced replacedParts
 	switch {
 	case errors.As(err, &replaced) && st.segmentSize > 0:

@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -189,4 +191,35 @@ func TestAKillLeavesNoTemporaryFiles(t *testing.T) {
 	site.Replicas[0].Start(t)
 	wait()
 	requireAllComplete(t, site)
+}
+
+func TestAFrozenSealerDoesNotReportWhatItsSuccessorSweptAsLost(t *testing.T) {
+	t.Parallel()
+	site := NewSite(t, Layout{Replicas: 2})
+	stale, successor := site.Replicas[0], site.Replicas[1]
+	u := newUpload(t, site.Rig, 2000)
+	u.Client = u.At(successor)
+	u.patch(t, 0, 1000).Want(t, http.StatusNoContent)
+
+	sealing, swept := make(chan struct{}), make(chan struct{})
+	site.S3.Add(services.Hold(func(services.Call) { close(sealing); <-swept }).Times(1).On("GetObject").When(func(call services.Call) bool {
+		return strings.HasPrefix(call.Key, "orgs/")
+	}))
+	answered := make(chan rig.Response, 1)
+	go func() {
+		answer, _ := u.At(stale).Try(t.Context(), http.MethodPatch, u.url, u.data[1000:], chunkHeaders(1000)...)
+		answered <- answer
+	}()
+	<-sealing
+	stale.Signal(t, syscall.SIGSTOP)
+	frozen := time.After(6 * time.Second) // longer than a sealer waits for what is missing
+	require.Eventually(t, func() bool {
+		return len(site.column(t, `SELECT id::text FROM stages WHERE state = 'attached' AND swept_at IS NOT NULL`)) == 1
+	}, time.Minute, 50*time.Millisecond)
+	<-frozen
+	close(swept)
+	stale.Signal(t, syscall.SIGCONT)
+
+	require.Contains(t, []int{http.StatusLocked, http.StatusNoContent}, (<-answered).Status)
+	u.finish(t)
 }
