@@ -81,6 +81,8 @@ test("after a reload the same file resumes", async ({ page, admin, network }) =>
   await button(page, "Pause").click();
   const offset = await savedOffset(link);
 
+  // The file is now read the way Safari does, which must give the same fingerprint.
+  await page.addInitScript(() => (Blob.prototype.stream = () => new ReadableStream()));
   await network.fast();
   await page.reload();
   await expect(page.getByText(/We have already received \d/)).toBeVisible();

@@ -1,15 +1,6 @@
+import { blocksOf } from "./blocks";
+
 const blockBytes = 8 << 20;
-
-/** The file changed or vanished after it was picked, or it is a folder. */
-export class UnreadableFile extends Error {}
-
-export async function readBytes(file: Blob, start: number, end: number): Promise<ArrayBuffer> {
-  try {
-    return await file.slice(start, end).arrayBuffer();
-  } catch (cause) {
-    throw new UnreadableFile("cannot read the file", { cause });
-  }
-}
 
 /**
  * Identifies a file by every one of its bytes, so that an upload is only ever continued with
@@ -27,18 +18,12 @@ export async function fingerprint(
   if (!isSecureContext) return hex(crypto.getRandomValues(new Uint8Array(32)));
 
   const digests = new Uint8Array(32 * Math.ceil(file.size / blockBytes));
-  let claimed = 0;
-  let hashed = 0;
-  const hashBlocks = async () => {
-    while (claimed * blockBytes < file.size) {
-      const index = claimed++;
-      const block = await readBytes(file, index * blockBytes, (index + 1) * blockBytes);
-      digests.set(await sha256(block), 32 * index);
-      signal.throwIfAborted();
-      onProgress((hashed += block.byteLength));
-    }
-  };
-  await Promise.all([hashBlocks(), hashBlocks()]); // One reads while the other hashes.
+  let index = 0;
+  for await (const block of blocksOf(file, blockBytes)) {
+    digests.set(await sha256(block), 32 * index);
+    signal.throwIfAborted();
+    onProgress(index++ * blockBytes + block.byteLength);
+  }
   return hex(await sha256(digests));
 }
 

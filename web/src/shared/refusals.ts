@@ -1,4 +1,4 @@
-import { UnreadableFile } from "./fingerprint";
+import { UnreadableFile } from "./blocks";
 import { exactSize } from "./format";
 import { Problem } from "./http";
 import { common } from "./text";

@@ -1,5 +1,6 @@
 import { batch, signal } from "@preact/signals";
-import { fingerprint, readBytes } from "./fingerprint";
+import { checkReadable } from "./blocks";
+import { fingerprint } from "./fingerprint";
 import { Problem } from "./http";
 import { TusUpload, type Ticket } from "./tus";
 
@@ -104,7 +105,7 @@ export class Transfer {
         if (!isPassing(error)) throw error;
       }
       // The browser reports a file that changed on disk as a network error.
-      await readBytes(this.file, 0, 1);
+      await checkReadable(this.file);
       running.throwIfAborted();
       this.phase.value = "reconnecting";
       await wait(delay * (0.5 + Math.random() / 2), running);
