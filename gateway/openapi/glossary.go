@@ -49,7 +49,7 @@ var documentTerms = map[string]term{
 	"ontvangstdatum":              {text: "The day on which it came in.", format: "date"},
 	"verzenddatum":                {text: "The day on which it went out.", format: "date"},
 	"indicatieGebruiksrecht":      {text: "True while it has gebruiksrechten, false if its use is free, null if nobody has said."},
-	"verschijningsvorm":           {text: "What about its layout must be kept."},
+	"verschijningsvorm":           {text: "What about its layout must be kept.", length: 20_000},
 	"ondertekening":               {text: "How and when it was signed."},
 	"soort":                       {text: "The kind of signature.", values: registry.SignatureKinds, needed: true},
 	"datum":                       {text: "The day on which this was done.", format: "date", needed: true},
@@ -82,7 +82,7 @@ var relatedTerms = map[string]term{
 	"informatieobject":        {text: "The URL of the document.", format: "uri", needed: true},
 	"startdatum":              {text: "When the conditions begin to apply. A time without a zone is UTC.", needed: true},
 	"einddatum":               {text: "When they cease to."},
-	"omschrijvingVoorwaarden": {text: "The conditions of use.", needed: true},
+	"omschrijvingVoorwaarden": {text: "The conditions of use.", length: 20_000, needed: true},
 	"object":                  {text: "The URL of the zaak, besluit or verzoek.", format: "uri", length: 1000, needed: true},
 	"objectType":              {text: "Which of those it is.", values: registry.ObjectTypes, needed: true},
 

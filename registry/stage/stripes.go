@@ -73,7 +73,7 @@ func (s *stripe) fetch(r *stripes, offset, size int64) error {
 func (r *stripes) Read(p []byte) (int, error) {
 	for {
 		n, err := r.current.Read(p)
-		if err != io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
+		if err != io.EOF {
 			return n, err
 		}
 		if n > 0 {
