@@ -22,7 +22,8 @@ const (
 	Marker = "streamed"
 
 	contentKey = "inhoud"
-	bufferSize = 64 << 10
+	// A request holds nearly three buffers of this size, outside the upload budget.
+	bufferSize = 16 << 10
 )
 
 // These errors describe the body, and their texts may be shown to its sender.

@@ -20,7 +20,8 @@ const (
 	maxFormOverhead = 1 << 20
 	maxLockBytes    = 1 << 10
 	// formBuffer spares the system calls of mime/multipart, which reads 4 KiB at a time.
-	formBuffer = 64 << 10
+	// It lies outside the upload budget, once for each request.
+	formBuffer = 32 << 10
 )
 
 func (a *api) putPart(c *gin.Context, caller registry.Caller) error {

@@ -52,6 +52,7 @@ type Store struct {
 	leases    *leases
 	flights   singleflight.Group // lets requests share a fold, a seal or a multipart upload's creation
 	foldSlots chan struct{}
+	putSlots  chan struct{}
 
 	life       context.Context // of work that outlives its request
 	end        context.CancelFunc
@@ -68,6 +69,7 @@ func New(pool *pgxpool.Pool, b bucket.Bucket, config Config, log *slog.Logger) *
 		pool: pool, bucket: b, config: config, log: log,
 		budget:    newBudget(config.BufferBytes),
 		leases:    &leases{pool: pool, log: log, held: map[string]*lease{}},
+		putSlots:  make(chan struct{}, maxPuts),
 		foldSlots: make(chan struct{}, backgroundFolds),
 	}
 	s.life, s.end = context.WithCancel(context.Background())

@@ -19,6 +19,8 @@ import (
 const (
 	// maxInFlight pieces of one request are on their way to the bucket at once.
 	maxInFlight = 8
+	// maxPuts bounds those of all requests together, since each takes a connection and its buffers.
+	maxPuts = 128
 	// minFragment keeps short what a request still has to send when its body ends.
 	minFragment = mebibyte
 
@@ -288,6 +290,8 @@ func (t *transfer) cut(ctx context.Context) {
 	go func() {
 		defer close(f.done)
 		defer t.store.budget.free(blocks...)
+		t.store.putSlots <- struct{}{}
+		defer func() { <-t.store.putSlots }()
 		if f.err = t.put(ctx, &f.piece, number, blocks); f.err != nil {
 			t.stop(f.err)
 		}
