@@ -96,7 +96,7 @@ func (s *Store) sealHeld(ctx context.Context, l *lease, st Stage) (Stage, error)
 			return st, err
 		}
 		return Get(ctx, s.pool, st.ID)
-	case replaced != nil, missing(err), errors.Is(err, errCorrupt):
+	case replaced != nil, errors.Is(err, bucket.ErrInvalidPart), missing(err), errors.Is(err, errCorrupt):
 		s.log.ErrorContext(ctx, "the store has lost bytes of an upload", "stage", st.ID, "error", err)
 		return st, s.fail(ctx, st, Lost, &GoneError{Lost})
 	case err != nil:
@@ -206,6 +206,9 @@ type replacedParts []piece
 
 func (r replacedParts) Error() string { return fmt.Sprintf("%d parts were replaced", len(r)) }
 
+// maxAdoptions is how often a store may refuse the very parts that it lists before they count as lost.
+const maxAdoptions = 3
+
 func (s *Store) complete(ctx context.Context, st Stage, pieces []piece) error {
 	upload, err := s.multipart(ctx, st)
 	if err != nil {
@@ -216,7 +219,7 @@ func (s *Store) complete(ctx context.Context, st Stage, pieces []piece) error {
 		parts[i] = st.asPart(p)
 	}
 	err = s.bucket.Complete(ctx, upload, parts)
-	if errors.Is(err, bucket.ErrInvalidPart) {
+	for adoptions := 0; adoptions < maxAdoptions && errors.Is(err, bucket.ErrInvalidPart); adoptions++ {
 		if err = s.adopt(ctx, upload, pieces, parts); err == nil {
 			err = s.bucket.Complete(ctx, upload, parts)
 		}

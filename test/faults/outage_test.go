@@ -223,3 +223,12 @@ func TestAFrozenSealerDoesNotReportWhatItsSuccessorSweptAsLost(t *testing.T) {
 	require.Contains(t, []int{http.StatusLocked, http.StatusNoContent}, (<-answered).Status)
 	u.finish(t)
 }
+
+func TestAStoreThatRefusesThePartsItListsFailsTheUploadAloud(t *testing.T) {
+	t.Parallel()
+	site := NewSite(t, Layout{})
+	site.S3.Add(services.Answer(http.StatusBadRequest, "InvalidPart").On("CompleteMultipartUpload"))
+	u := newUpload(t, site.Rig, 6*mebibyte)
+	u.patch(t, 0, len(u.data)).Want(t, http.StatusGone)
+	u.Do(t, http.MethodHead, u.url, nil).Want(t, http.StatusGone)
+}

@@ -83,14 +83,14 @@ func TestTwoThousandSlowUploads(t *testing.T) {
 			}
 			close(ready)
 			begun.Wait()
-			var slowest sync.Map
+			took := make([]time.Duration, fast)
 			for i := range fast {
 				document, url := openUpload(t, admin, len(random))
 				uploads.Go(func() {
 					time.Sleep(8 * time.Second) // until the slow ones have filled the buffers
 					began := time.Now()
 					admin.Do(t, http.MethodPatch, url, random, chunkAt(0)...).Want(t, http.StatusNoContent)
-					slowest.Store(i, time.Since(began).Round(100*time.Millisecond))
+					took[i] = time.Since(began).Round(100 * time.Millisecond)
 					assert.True(t, bytes.Equal(random, admin.Do(t, http.MethodGet, document+"/download", nil).Body))
 				})
 			}
@@ -98,8 +98,8 @@ func TestTwoThousandSlowUploads(t *testing.T) {
 			done := make(chan struct{})
 			go func() { uploads.Wait(); close(done) }()
 			waits := readUntil(t, admin, watched, done)
-			first, _ := slowest.Load(0)
-			t.Logf("%d metadata calls: median %v, slowest %v; a fast upload took %v", len(waits), waits[len(waits)/2], waits[len(waits)-1], first)
+			t.Logf("%d metadata calls: median %v, slowest %v; the slowest fast upload took %v",
+				len(waits), waits[len(waits)/2], waits[len(waits)-1], slices.Max(took))
 
 			var connections int
 			require.NoError(t, services.Connect(t, r.Database).QueryRow(t.Context(), `
