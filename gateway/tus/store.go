@@ -97,8 +97,13 @@ func (u upload) GetInfo(context.Context) (handler.FileInfo, error) {
 // WriteChunk reads the exchange's body and not tusd's, which hides every error.
 func (u upload) WriteChunk(_ context.Context, offset int64, _ io.Reader) (int64, error) {
 	x := u.x
-	// A POST takes the lease after GetInfo, and may find every byte there and the finish not done.
+	// A POST takes the lease after GetInfo, and may find its twin's bytes there. It answers with
+	// their offset, but not if they are all and the finish is not done.
 	if u.Stage.Offset != offset {
+		if x.request.Method == http.MethodPost {
+			_, err := u.GetInfo(x.ctx)
+			return 0, err
+		}
 		return 0, handler.ErrMismatchOffset
 	}
 	if x.writer == nil || u.Stage.State != stage.Open {

@@ -21,7 +21,7 @@ const (
 	maxLockBytes    = 1 << 10
 	// formBuffer spares the system calls of mime/multipart, which reads 4 KiB at a time.
 	// It lies outside the upload budget, once for each request.
-	formBuffer = 32 << 10
+	formBuffer = 16 << 10
 )
 
 func (a *api) putPart(c *gin.Context, caller registry.Caller) error {

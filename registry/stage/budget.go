@@ -33,16 +33,28 @@ func newBudget(bytes int64) *budget {
 	}
 }
 
-// admit counts a transfer in. The caller must call leave when it ends.
-func (b *budget) admit() error {
-	if b.transfers.Add(1) > b.maxTransfers {
-		b.leave()
-		return ErrCrowded
+// admit counts a transfer in, until it calls leave.
+func (b *budget) admit() (leave func(), err error) {
+	transfers := b.transfers.Add(1)
+	leave = func() { b.transfers.Add(-1) }
+	if transfers > b.maxTransfers {
+		leave()
+		return nil, ErrCrowded
 	}
-	return nil
+	// In a crowd, connections and goroutines weigh as much as buffers do. They take the downloads' share.
+	if transfers <= b.maxGrant || !b.readAhead.TryAcquire(1) {
+		return leave, nil
+	}
+	if !b.blocks.TryAcquire(1) {
+		b.readAhead.Release(1)
+		return leave, nil
+	}
+	return func() {
+		b.blocks.Release(1)
+		b.readAhead.Release(1)
+		b.transfers.Add(-1)
+	}, nil
 }
-
-func (b *budget) leave() { b.transfers.Add(-1) }
 
 func (b *budget) try(n int64) bool {
 	if !b.blocks.TryAcquire(n) {

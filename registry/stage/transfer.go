@@ -20,7 +20,7 @@ const (
 	// maxInFlight pieces of one request are on their way to the bucket at once.
 	maxInFlight = 8
 	// maxPuts bounds those of all requests together, since each takes a connection and its buffers.
-	maxPuts = 128
+	maxPuts = 64
 	// minFragment keeps short what a request still has to send when its body ends.
 	minFragment = mebibyte
 
@@ -86,10 +86,11 @@ type flight struct {
 // waits until all that it read is in the bucket. It returns what is stored but
 // not recorded, also beside an error.
 func (t *transfer) run(ctx context.Context) (progress, error) {
-	if err := t.store.budget.admit(); err != nil {
+	leave, err := t.store.budget.admit()
+	if err != nil {
 		return progress{}, err
 	}
-	defer t.store.budget.leave()
+	defer leave()
 
 	save := context.WithoutCancel(ctx)
 	t.next, t.recordedAt = t.start, time.Now()
@@ -113,7 +114,6 @@ func (t *transfer) run(ctx context.Context) (progress, error) {
 	})
 	defer timer.Stop()
 
-	var err error
 	for err == nil {
 		err = t.readBlock(ctx, save)
 	}

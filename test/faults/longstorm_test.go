@@ -28,7 +28,7 @@ func TestLongStorm(t *testing.T) {
 		Lanes: []Lane{
 			{2 * time.Second, []Fault{Kill, Kill, Kill, Kill, Kill, Kill, Freeze, Roll}},
 			{6 * time.Second, []Fault{DropConnections, DropConnections, DropConnections, RestartPostgres, CrashPostgres}},
-			{200 * time.Millisecond, S3Deck(S3Operations...)},
+			{150 * time.Millisecond, S3Deck(S3Operations...)},
 			{4 * time.Second, []Fault{Purge, Purge, SilenceSubscribers}},
 		},
 	})

@@ -5,6 +5,8 @@ package faults
 import (
 	"bytes"
 	crand "crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -15,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/test/rig"
@@ -202,9 +205,7 @@ func TestAFrozenSealerDoesNotReportWhatItsSuccessorSweptAsLost(t *testing.T) {
 	u.patch(t, 0, 1000).Want(t, http.StatusNoContent)
 
 	sealing, swept := make(chan struct{}), make(chan struct{})
-	site.S3.Add(services.Hold(func(services.Call) { close(sealing); <-swept }).Times(1).On("GetObject").When(func(call services.Call) bool {
-		return strings.HasPrefix(call.Key, "orgs/")
-	}))
+	site.S3.Add(services.Hold(func(services.Call) { close(sealing); <-swept }).Times(1).On("GetObject").When(ofAStage))
 	answered := make(chan rig.Response, 1)
 	go func() {
 		answer, _ := u.At(stale).Try(t.Context(), http.MethodPatch, u.url, u.data[1000:], chunkHeaders(1000)...)
@@ -232,3 +233,27 @@ func TestAStoreThatRefusesThePartsItListsFailsTheUploadAloud(t *testing.T) {
 	u.patch(t, 0, len(u.data)).Want(t, http.StatusGone)
 	u.Do(t, http.MethodHead, u.url, nil).Want(t, http.StatusGone)
 }
+
+func TestARepeatedPostThatOvertakesItsTwinGetsTheOffset(t *testing.T) {
+	t.Parallel()
+	site := NewSite(t, Layout{})
+	admin, data := site.Client(rig.Admin), make([]byte, 2000)
+	document, lock := admin.Announce(t, len(data))
+	headers := append(chunkHeaders(0), "Upload-Length", "2000")
+	handle := "/gateway/v1/stages/" + uuid.NewString()
+	var staged stageAnswer
+	admin.Do(t, http.MethodPut, handle, rig.Object{
+		"size": len(data), "sha256": fmt.Sprintf("%x", sha256.Sum256(data)), "device": "tablet", "parent": rig.Object{"document": document, "lock": lock},
+	}).Want(t, http.StatusOK).Decode(t, &staged)
+	device := site.Bearer(staged.Tus.Token)
+
+	// The twin's bytes are still on their way to the store when the repeat arrives.
+	storing := make(chan struct{})
+	site.S3.Add(services.Hold(func(services.Call) { close(storing); time.Sleep(time.Second) }).Times(1).On("PutObject").When(ofAStage))
+	go device.Try(t.Context(), http.MethodPost, staged.Tus.Endpoint, data[:1000], headers...) //nolint:errcheck // Its client never hears of it.
+	<-storing
+	repeat := device.Do(t, http.MethodPost, staged.Tus.Endpoint, data[:1000], headers...).Want(t, http.StatusCreated)
+	require.Equal(t, "1000", repeat.Header.Get("Upload-Offset"))
+}
+
+func ofAStage(call services.Call) bool { return strings.HasPrefix(call.Key, "orgs/") }
