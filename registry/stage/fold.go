@@ -19,6 +19,7 @@ import (
 
 const (
 	backgroundFolds = 16 // per process
+	maxStreams      = 64 // per process, of folds and seals together: each holds several connections
 	parallelFolds   = 8  // per request
 )
 
@@ -106,6 +107,12 @@ func (s *Store) partFrom(ctx context.Context, st Stage, fragments []piece) (part
 // stream gives write the fragments as one body, read from the bucket as it is
 // written. Their checksum is the one taken when the bytes first came in.
 func (s *Store) stream(ctx context.Context, st Stage, fragments []piece, write func(bucket.Body) error) error {
+	select {
+	case s.streamSlots <- struct{}{}:
+		defer func() { <-s.streamSlots }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	body := bucket.Body{CRC32: joinedCRC(fragments)}
 	for _, p := range fragments {
 		body.Size += p.Size

@@ -48,11 +48,12 @@ type Store struct {
 	config Config
 	log    *slog.Logger
 
-	budget    *budget
-	leases    *leases
-	flights   singleflight.Group // lets requests share a fold, a seal or a multipart upload's creation
-	foldSlots chan struct{}
-	putSlots  chan struct{}
+	budget      *budget
+	leases      *leases
+	flights     singleflight.Group // lets requests share a fold, a seal or a multipart upload's creation
+	foldSlots   chan struct{}
+	streamSlots chan struct{}
+	putSlots    chan struct{}
 
 	life       context.Context // of work that outlives its request
 	end        context.CancelFunc
@@ -67,10 +68,11 @@ type Store struct {
 func New(pool *pgxpool.Pool, b bucket.Bucket, config Config, log *slog.Logger) *Store {
 	s := &Store{
 		pool: pool, bucket: b, config: config, log: log,
-		budget:    newBudget(config.BufferBytes),
-		leases:    &leases{pool: pool, log: log, held: map[string]*lease{}},
-		putSlots:  make(chan struct{}, maxPuts),
-		foldSlots: make(chan struct{}, backgroundFolds),
+		budget:      newBudget(config.BufferBytes),
+		leases:      &leases{pool: pool, log: log, held: map[string]*lease{}},
+		streamSlots: make(chan struct{}, maxStreams),
+		putSlots:    make(chan struct{}, maxPuts),
+		foldSlots:   make(chan struct{}, backgroundFolds),
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.spawn(s.leases.keep)

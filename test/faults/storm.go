@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/sluis-gateway/sluis/registry/remote"
 	"github.com/sluis-gateway/sluis/test/rig"
+	"github.com/sluis-gateway/sluis/test/services"
 )
 
 // Storm is a run of stories under faults. It ends when it has had enough of both, or at Limit.
@@ -183,4 +185,8 @@ func Purge(w *Weather) {
 	if w.store.Abort(context.Background(), upload) == nil {
 		w.count("store: multipart upload purged")
 	}
+	// A part that races with the abort leaves versitygw with half an upload, which it can never complete.
+	w.S3.Add(services.Answer(http.StatusNotFound, "NoSuchUpload").When(func(call services.Call) bool {
+		return call.Key == upload.Key && call.Operation != "AbortMultipartUpload" && call.URL.Query().Get("uploadId") == upload.ID
+	}))
 }

@@ -78,7 +78,8 @@ func TestTwoThousandSlowUploads(t *testing.T) {
 						time.Sleep(time.Second)
 					}
 					answer := q.send(strings.Join(tail, "")).answer()
-					assert.Equal(t, status, answer.Status, "%s", answer.Body)
+					// On a busy machine a tus finish may outlast its request. It carries on.
+					assert.Contains(t, []int{status, http.StatusLocked}, answer.Status, "%s", answer.Body)
 				})
 			}
 			close(ready)
@@ -101,8 +102,14 @@ func TestTwoThousandSlowUploads(t *testing.T) {
 			t.Logf("%d metadata calls: median %v, slowest %v; the slowest fast upload took %v",
 				len(waits), waits[len(waits)/2], waits[len(waits)-1], slices.Max(took))
 
+			database := services.Connect(t, r.Database+"&pool_max_conns=1")
+			require.Eventually(t, func() bool {
+				var whole int
+				err := database.QueryRow(t.Context(), `SELECT count(*) FROM stages WHERE received = size AND state <> 'sealing'`).Scan(&whole)
+				return err == nil && whole == slow+fast
+			}, 3*time.Minute, 200*time.Millisecond)
 			var connections int
-			require.NoError(t, services.Connect(t, r.Database).QueryRow(t.Context(), `
+			require.NoError(t, database.QueryRow(t.Context(), `
 				SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'`).Scan(&connections))
 			require.LessOrEqual(t, connections, 10)
 			requireWithin(t, r, memoryPromise)
