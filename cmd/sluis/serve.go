@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 
@@ -19,6 +20,8 @@ import (
 
 // memoryHeadroom is for everything but upload buffers.
 const memoryHeadroom = 150 << 20
+
+const heapFloor = 16 << 20
 
 type serveCommand struct{}
 
@@ -40,6 +43,9 @@ func serve(ctx context.Context, cfg config.Config, ready func() error) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(int64(cfg.BufferBytes) + memoryHeadroom)
 	}
+
+	// Never touched, so never resident. It keeps the collector from running every few requests on a tiny heap.
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 
 	app, err := openApplication(ctx, cfg, log)
 	if err != nil {

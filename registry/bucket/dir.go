@@ -22,8 +22,9 @@ const (
 // Dir is a bucket in a directory. An object is the plain file whose path is its
 // key, so ordinary tools can copy it to and from S3. Processes may share a Dir.
 type Dir struct {
-	root     string
-	nextTidy atomic.Int64 // Unix time
+	root       string
+	nextTidy   atomic.Int64 // Unix time
+	lastSynced atomic.Pointer[openFolder]
 }
 
 var _ Bucket = (*Dir)(nil)

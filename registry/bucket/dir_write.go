@@ -53,23 +53,53 @@ func (d *Dir) publishAt(path string) func(scratch string) error {
 	return func(scratch string) (err error) {
 		folder := filepath.Dir(path)
 		// Even a folder that exists is recorded in its parent: its maker may not have got that far.
-		changed := []string{folder}
+		var above []string
 		if folder != d.root {
-			changed = append(changed, filepath.Dir(folder))
+			above = append(above, filepath.Dir(folder))
 		}
-		for range maxPruneRaces {
-			if err = d.makeFolder(folder, &changed); err == nil {
+		err = os.Rename(scratch, path)
+		for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < maxPruneRaces; tries++ {
+			if err = d.makeFolder(folder, &above); err == nil {
 				err = os.Rename(scratch, path)
-			}
-			if !errors.Is(err, fs.ErrNotExist) {
-				break
 			}
 		}
 		if err != nil {
 			return err
 		}
-		return syncFolders(changed...)
+		return d.syncEntry(folder, above)
 	}
+}
+
+// syncEntry makes a new entry in folder durable. The folders above it are spared
+// if they were synced for the previous entry, as they are for a run of small files.
+func (d *Dir) syncEntry(folder string, above []string) error {
+	f, err := os.Open(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // what we wrote has been deleted since
+	}
+	if err != nil {
+		return err
+	}
+	info, err := f.Stat()
+	if err == nil {
+		err = f.Sync()
+	}
+	if last := d.lastSynced.Load(); err != nil || last != nil && os.SameFile(last.info, info) {
+		return errors.Join(err, f.Close())
+	}
+	if err := syncFolders(above...); err != nil {
+		return errors.Join(err, f.Close())
+	}
+	if last := d.lastSynced.Swap(&openFolder{f, info}); last != nil {
+		return last.Close()
+	}
+	return nil
+}
+
+// An openFolder is held open so that no other folder can take its identity.
+type openFolder struct {
+	*os.File
+	info fs.FileInfo
 }
 
 // makeFolder is os.MkdirAll below the root. It adds to changed the folders above folder's parent that got an entry.

@@ -30,15 +30,26 @@ CREATE INDEX stages_charged ON stages (uploader, id) WHERE charge IS NOT NULL;
 CREATE INDEX stages_live ON stages (expires_at) WHERE state IN ('open', 'sealing', 'sealed');
 CREATE INDEX stages_to_sweep ON stages (sweep_at) WHERE sweep_at IS NOT NULL;
 
--- Tells whether a stage may hold so many bytes. An uploader's claims take turns, on every replica.
+-- Tells whether a stage may hold so many bytes. An uploader's claims take turns, on
+-- every replica, except that small ones may go together while there is room for
+-- one from every connection. If there is not, the answer is no: ask again in turn.
+--
 -- Most entries in the index are of stages that were attached a moment later. Only a
 -- plain index scan marks those dead; any other would read them again until a vacuum.
 -- +goose StatementBegin
-CREATE FUNCTION within_quota(stage uuid, claimant text, bytes bigint, max_stages bigint, max_bytes bigint)
+CREATE FUNCTION within_quota(stage uuid, claimant text, bytes bigint, max_stages bigint, max_bytes bigint, together boolean)
 RETURNS boolean LANGUAGE plpgsql SET enable_bitmapscan = off SET enable_seqscan = off AS $$
+DECLARE
+    turn   bigint := hashtextextended('quota ' || claimant, 0);
+    claims bigint := 1;
 BEGIN
-    PERFORM pg_advisory_xact_lock(hashtextextended('quota ' || claimant, 0));
-    RETURN (SELECT count(*) < max_stages AND coalesce(sum(charge), 0) + bytes <= max_bytes
+    IF together THEN
+        PERFORM pg_advisory_xact_lock_shared(turn);
+        claims := current_setting('max_connections');
+    ELSE
+        PERFORM pg_advisory_xact_lock(turn);
+    END IF;
+    RETURN (SELECT count(*) + claims <= max_stages AND coalesce(sum(charge), 0) + claims * bytes <= max_bytes
         FROM stages WHERE uploader = claimant AND charge IS NOT NULL AND id <> stage);
 END $$;
 -- +goose StatementEnd

@@ -37,10 +37,23 @@ type Intent struct {
 // Create opens a stage, within the size limit and the uploader's quota. An
 // empty file has all its bytes from the start, so it begins as Sealing.
 func (s *Store) Create(ctx context.Context, tx DB, intent Intent) (Stage, error) {
-	return s.create(ctx, tx, intent, max(intent.Size, 0))
+	return s.create(ctx, tx, intent, max(intent.Size, 0), false)
 }
 
-func (s *Store) create(ctx context.Context, db DB, intent Intent, charge int64) (Stage, error) {
+// smallClaim is the most that each of the claims which go together may ask of the quota.
+const smallClaim = 8 * mebibyte
+
+// createAlone is Create in a transaction of its own. Small files need not wait for each other's commit.
+func (s *Store) createAlone(ctx context.Context, intent Intent, charge int64) (Stage, error) {
+	if charge <= smallClaim {
+		if st, err := s.create(ctx, s.pool, intent, charge, true); !errors.Is(err, ErrQuota) {
+			return st, err
+		}
+	}
+	return s.create(ctx, s.pool, intent, charge, false)
+}
+
+func (s *Store) create(ctx context.Context, db DB, intent Intent, charge int64, together bool) (Stage, error) {
 	if intent.Size > s.config.MaxBytes {
 		return Stage{}, ErrTooLarge
 	}
@@ -50,16 +63,22 @@ func (s *Store) create(ctx context.Context, db DB, intent Intent, charge int64) 
 		expiry = &intent.ExpiresAt
 	}
 
+	claim := charge
+	if together {
+		claim = smallClaim
+	}
+
 	// A batch is one round trip and, on a pool, a transaction of its own.
 	var batch pgx.Batch
 	batch.Queue(`
 		INSERT INTO stages (id, uploader, charge, organisation, state, size, max_size, part_size, segment_size,
 			expected_sha256, expires_at)
 		SELECT $1, $2, CASE WHEN NOT $6 THEN $3::bigint END, $7, $8, $9, $10, $11, $12, $13, coalesce($14, now() + $15)
-		WHERE $6 OR within_quota($1, $2, $3, $4, $5)
+		WHERE $6 OR within_quota($1, $2, $16, $4, $5, $17)
 		RETURNING created_at, expires_at`,
 		st.ID, st.Uploader, charge, s.config.QuotaStages, s.config.QuotaBytes, intent.Covered,
 		st.organisation, st.State, st.Size, st.maxSize, st.partSize, st.segmentSize, st.Expected, expiry, s.config.TTL,
+		claim, together,
 	).QueryRow(func(row pgx.Row) error { return orQuota(row.Scan(&st.CreatedAt, &st.ExpiresAt)) })
 	if intent.Segmented {
 		batch.Queue(`
@@ -114,7 +133,7 @@ func (s *Store) charge(ctx context.Context, st Stage, size int64) error {
 	batch.Queue(`SELECT FROM stages WHERE id = $1 FOR NO KEY UPDATE`, st.ID)
 	batch.Queue(`
 		UPDATE stages SET charge = CASE WHEN charge < $3 THEN $3 ELSE charge END
-		WHERE id = $1 AND (charge IS NULL OR charge >= $3 OR within_quota($1, $2, $3, $4, $5)) RETURNING id`,
+		WHERE id = $1 AND (charge IS NULL OR charge >= $3 OR within_quota($1, $2, $3, $4, $5, false)) RETURNING id`,
 		st.ID, st.Uploader, size, s.config.QuotaStages, s.config.QuotaBytes,
 	).QueryRow(func(row pgx.Row) error { return orQuota(row.Scan(nil)) })
 	return s.pool.SendBatch(ctx, &batch).Close()

@@ -258,7 +258,7 @@ func (s *Store) Receive(ctx context.Context, intent Intent, body io.Reader, atMo
 	if s.config.TTL > maxRequest {
 		intent.ExpiresAt = time.Now().Add(maxRequest)
 	}
-	st, err := s.create(ctx, s.pool, intent, max(intent.Size, min(intent.AtMost, s.config.MaxBytes)))
+	st, err := s.createAlone(ctx, intent, max(intent.Size, min(intent.AtMost, s.config.MaxBytes)))
 	if err != nil {
 		return st, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -170,6 +171,26 @@ func TestReceiveRefusesAnotherSizeAndFreesItsQuota(t *testing.T) {
 	require.ErrorIs(t, err, errCut)
 	w.sweep()
 	require.Empty(t, w.keys())
+}
+
+func TestSmallFilesAtOnceFillTheQuotaExactly(t *testing.T) {
+	const quota = 600 // more than the database has connections, so the first go together
+	w := newWorld(t, func(c *Config) { c.QuotaStages = quota })
+	var (
+		claims   sync.WaitGroup
+		admitted atomic.Int64
+	)
+	for range quota + 50 {
+		claims.Go(func() {
+			if _, err := w.createAlone(ctx, Intent{Uploader: "a", Size: 10}, 10); err == nil {
+				admitted.Add(1)
+			} else {
+				assert.ErrorIs(t, err, ErrQuota)
+			}
+		})
+	}
+	claims.Wait()
+	require.EqualValues(t, quota, admitted.Load())
 }
 
 func TestAnUnknownSizeIsChargedAsItArrives(t *testing.T) {
