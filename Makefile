@@ -61,8 +61,8 @@ clean:
 BENCH ?= Uploads$$|API
 .PHONY: bench
 bench: test-tools
-	@$(NEED) wrk pgbench
-	go test ./test/bench -run '^$$' -bench '^Benchmark($(BENCH))' -benchtime 1x -timeout 1h $(BENCHFLAGS)
+	@$(NEED) wrk
+	PATH="$$PATH":'$(CURDIR)/.tools/providers/bin' go test ./test/bench -run '^$$' -bench '^Benchmark($(BENCH))' -benchtime 1x -timeout 1h $(BENCHFLAGS)
 
 # Runs the bucket's tests and whole uploads against other S3 servers, which it installs from conda-forge.
 .PHONY: providers

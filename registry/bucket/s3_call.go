@@ -157,6 +157,8 @@ func passing(err error) bool {
 		return errors.Is(e.kind, ErrChecksum) // the bytes may have been damaged on the way
 	case e.Code == "AccessDenied": // which MinIO also says when a delete removes the folder under a new object
 		return e.Operation == "PutObject" || e.Operation == "CompleteMultipartUpload"
+	case e.Status == http.StatusConflict: // with another call, such as that delete on versitygw
+		return true
 	case e.Status < http.StatusMultipleChoices: // no answer, half of one, or an error inside a 200
 		return true
 	}

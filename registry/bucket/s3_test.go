@@ -234,8 +234,10 @@ func TestASlowTransferIsNoStall(t *testing.T) {
 func TestCancellingEndsAStalledCall(t *testing.T) {
 	b, proxy := proxied(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	proxy.Add(services.Hold(func(services.Call) { cancel() }))
-	proxy.Add(services.Stall())
+	proxy.Add(func(w http.ResponseWriter, call services.Call, store http.Handler) {
+		cancel()
+		services.Stall()(w, call, store)
+	})
 	_, err := b.Stat(ctx, "k")
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, 1, proxy.Counts()["HeadObject"])

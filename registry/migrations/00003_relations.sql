@@ -148,16 +148,7 @@ END $$;
 
 -- +goose StatementBegin
 CREATE FUNCTION tally_rows() RETURNS trigger LANGUAGE plpgsql AS $$
-DECLARE
-    d record;
 BEGIN
-    -- Most statements are about one document without facets, for which setting up the grouping costs more than the rest.
-    SELECT seq, type, level, organisation, publishable, lock, keywords = '[]' AND related = '{}' AS plain,
-        NOT EXISTS (SELECT FROM changed OFFSET 1) AS alone INTO d FROM changed;
-    IF d.plain AND d.alone THEN
-        PERFORM tally('', d.seq, d.type, d.level, d.organisation, d.publishable, d.lock <> '', CASE TG_OP WHEN 'INSERT' THEN 1 ELSE -1 END);
-        RETURN NULL;
-    END IF;
     PERFORM tally(facet, min(seq), type, level, organisation, publishable, lock <> '',
         CASE TG_OP WHEN 'INSERT' THEN sum(weight) ELSE -sum(weight) END)
     FROM changed, facets(keywords, related)

@@ -31,6 +31,7 @@ const (
 
 var (
 	rounds   = flag.Int("rounds", 3, "timed runs of each contender")
+	minio    = flag.Bool("minio", false, "use the minio from PATH in place of versitygw")
 	profiles = flag.String("profiles", "", "folder for CPU profiles of the gateway")
 )
 
@@ -38,7 +39,11 @@ func TestMain(m *testing.M) { rig.Main(m, services.InMemory, services.Durable) }
 
 // store returns a new bucket, and the way to it that takes latency longer.
 func store(b *testing.B, latency time.Duration) (direct, far services.Bucket) {
-	direct = services.S3(b)
+	if *minio {
+		direct = services.MinIO(b, newScratch(b), "http", b.TempDir())
+	} else {
+		direct = services.S3(b)
+	}
 	b.Cleanup(func() { empty(b, direct) })
 	if latency == 0 {
 		return direct, direct

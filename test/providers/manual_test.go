@@ -69,11 +69,11 @@ func TestTheBucketRulesInTheManualSatisfyTheDoctor(t *testing.T) {
 
 	var cors types.CORSConfiguration
 	require.NoError(t, json.Unmarshal(example(t, "CORS"), &cors))
-	_, err := sdk(t, b).PutBucketCors(t.Context(), &s3.PutBucketCorsInput{Bucket: &b.Name, CORSConfiguration: &cors})
+	_, err := services.SDK(t, b).PutBucketCors(t.Context(), &s3.PutBucketCorsInput{Bucket: &b.Name, CORSConfiguration: &cors})
 	require.NoError(t, err)
 	var lifecycle types.BucketLifecycleConfiguration
 	require.NoError(t, json.Unmarshal(example(t, "Unfinished uploads"), &lifecycle))
-	_, err = sdk(t, b).PutBucketLifecycleConfiguration(t.Context(),
+	_, err = services.SDK(t, b).PutBucketLifecycleConfiguration(t.Context(),
 		&s3.PutBucketLifecycleConfigurationInput{Bucket: &b.Name, LifecycleConfiguration: &lifecycle})
 	require.NoError(t, err)
 	require.NotRegexp(t, `warn +bucket`, d.run(t, "doctor"))

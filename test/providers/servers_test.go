@@ -3,7 +3,6 @@
 package providers
 
 import (
-	"context"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
@@ -11,23 +10,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
-	awsconfig "github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluis-gateway/sluis/internal/child"
-	"github.com/sluis-gateway/sluis/registry/bucket"
 	"github.com/sluis-gateway/sluis/test/services"
 )
-
-const bucketName = "documents"
 
 // certificates is a folder with a certificate for 127.0.0.1, under the names that MinIO wants.
 var certificates string
@@ -59,41 +49,6 @@ func writeCertificate() (err error) {
 	return os.Setenv("AWS_CA_BUNDLE", filepath.Join(certificates, "public.crt"))
 }
 
-// command prepares a program that sees nothing of the developer's environment.
-func command(dir, program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "PATH=" + os.Getenv("PATH")}
-	return cmd
-}
-
-func serve(t *testing.T, cmd *exec.Cmd, address string) {
-	services.Start(t, child.Server{Command: cmd, Log: filepath.Join(cmd.Dir, "log"), Stop: syscall.SIGKILL, Ready: child.Listening(address)})
-}
-
-// sdk returns a client for what Sluis itself never does to a bucket.
-func sdk(t *testing.T, b services.Bucket) *s3.Client {
-	config, err := awsconfig.LoadDefaultConfig(t.Context(), awsconfig.WithBaseEndpoint(b.Endpoint))
-	require.NoError(t, err)
-	return s3.NewFromConfig(config, func(o *s3.Options) { o.UsePathStyle = true })
-}
-
-// makeBucket returns once the server takes objects, which is some time after it listens.
-func makeBucket(t *testing.T, endpoint string) services.Bucket {
-	b := services.Bucket{Endpoint: endpoint, Name: bucketName}
-	admin, objects := sdk(t, b), b.Open(t)
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	for {
-		_, createErr := admin.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &b.Name})
-		err := objects.Put(ctx, "ready", bucket.Bytes(make([]byte, 1<<20)))
-		if err == nil {
-			return b
-		}
-		require.NoError(t, ctx.Err(), "%v\n%v", createErr, err)
-		time.Sleep(200 * time.Millisecond)
-	}
-}
-
 func versitygwOverTLS(t *testing.T) services.Bucket {
 	return services.S3OverTLS(t, filepath.Join(certificates, "public.crt"), filepath.Join(certificates, "private.key"))
 }
@@ -106,16 +61,9 @@ func equalParts(t *testing.T) services.Bucket {
 	return proxy.Bucket
 }
 
-func minio(t *testing.T) services.Bucket        { return startMinIO(t, "http", t.TempDir()) }
-func minioOverTLS(t *testing.T) services.Bucket { return startMinIO(t, "https", certificates) }
-
-func startMinIO(t *testing.T, scheme, certificates string) services.Bucket {
-	address := services.FreeAddress(t)
-	cmd := command(t.TempDir(), "minio", "server", "--quiet", "--address", address, "--certs-dir", certificates, "data")
-	cmd.Env = append(cmd.Env, "MINIO_ROOT_USER="+services.AccessKey, "MINIO_ROOT_PASSWORD="+services.SecretKey,
-		"MINIO_UPDATE=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_BROWSER=off")
-	serve(t, cmd, address)
-	return makeBucket(t, scheme+"://"+address)
+func minio(t *testing.T) services.Bucket { return services.MinIO(t, t.TempDir(), "http", t.TempDir()) }
+func minioOverTLS(t *testing.T) services.Bucket {
+	return services.MinIO(t, t.TempDir(), "https", certificates)
 }
 
 func seaweedFS(t *testing.T) services.Bucket {
@@ -127,7 +75,7 @@ func seaweedFS(t *testing.T) services.Bucket {
 		_, port, _ := net.SplitHostPort(address)
 		return port
 	}
-	cmd := command(dir, "weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
+	cmd := services.Command(dir, "weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
 		"-master.volumeSizeLimitMB=256", "-volume.max=32", "-filer.localSocket=filer.sock",
 		"-s3", "-s3.config=s3.json", "-s3.port="+port(address), "-s3.port.iceberg=0", "-s3.localSocket=s3.sock")
 	for _, flag := range []string{
@@ -135,8 +83,8 @@ func seaweedFS(t *testing.T) services.Bucket {
 	} {
 		cmd.Args = append(cmd.Args, "-"+flag+"="+port(services.FreeAddress(t)))
 	}
-	serve(t, cmd, address)
-	return makeBucket(t, "http://"+address)
+	services.Serve(t, cmd, address)
+	return services.MakeBucket(t, "http://"+address)
 }
 
 const garageConfig = `
@@ -156,11 +104,11 @@ func garage(t *testing.T) services.Bucket {
 	dir, address := t.TempDir(), services.FreeAddress(t)
 	config := fmt.Appendf(nil, garageConfig, services.FreeAddress(t), services.SecretKey, address, services.Region)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "garage.toml"), config, 0o600))
-	serve(t, command(dir, "garage", "-c", "garage.toml", "server"), address)
+	services.Serve(t, services.Command(dir, "garage", "-c", "garage.toml", "server"), address)
 
 	run := func(args ...string) string {
 		var stderr strings.Builder
-		cmd := command(dir, "garage", append([]string{"-c", "garage.toml"}, args...)...)
+		cmd := services.Command(dir, "garage", append([]string{"-c", "garage.toml"}, args...)...)
 		cmd.Stderr = &stderr
 		output, err := cmd.Output()
 		require.NoError(t, err, "%v: %s", args, &stderr)
@@ -170,7 +118,7 @@ func garage(t *testing.T) services.Bucket {
 	run("layout", "assign", "--zone", "here", "--capacity", "10G", node)
 	run("layout", "apply", "--version", "1")
 	run("key", "import", "--yes", services.AccessKey, services.SecretKey)
-	run("bucket", "create", bucketName)
-	run("bucket", "allow", "--read", "--write", "--owner", bucketName, "--key", services.AccessKey)
-	return makeBucket(t, "http://"+address)
+	run("bucket", "create", services.OtherBucket)
+	run("bucket", "allow", "--read", "--write", "--owner", services.OtherBucket, "--key", services.AccessKey)
+	return services.MakeBucket(t, "http://"+address)
 }
