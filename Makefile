@@ -59,10 +59,12 @@ clean:
 	rm -rf bin dist .tools web/node_modules
 
 BENCH ?= Uploads$$|API
+# The published figures are on MinIO. Without micromamba to install it, the store is versitygw.
+MINIO := $(if $(shell command -v micromamba),.tools/providers/bin/minio)
 .PHONY: bench
-bench: test-tools
+bench: test-tools $(MINIO)
 	@$(NEED) wrk
-	PATH="$$PATH":'$(CURDIR)/.tools/providers/bin' go test ./test/bench -run '^$$' -bench '^Benchmark($(BENCH))' -benchtime 1x -timeout 1h $(BENCHFLAGS)
+	PATH="$$PATH":'$(CURDIR)/.tools/providers/bin' go test ./test/bench -run '^$$' -bench '^Benchmark($(BENCH))' -benchtime 1x -timeout 1h $(if $(MINIO),-minio) $(BENCHFLAGS)
 
 # Runs the bucket's tests and whole uploads against other S3 servers, which it installs from conda-forge.
 .PHONY: providers

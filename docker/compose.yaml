@@ -57,13 +57,16 @@ services:
   s3:
     image: versity/versitygw:v1.8.0
     restart: unless-stopped
-    command: [--port, ":7070", --keep-alive, --quiet, posix, /buckets]
+    # Without --sidecar, the list of a large file's parts does not fit in ext4's extended attributes.
+    command: [--port, ":7070", --keep-alive, --quiet, posix, --sidecar, /metadata, /buckets]
     environment:
       ROOT_ACCESS_KEY_ID: sluis
       ROOT_SECRET_ACCESS_KEY: ${S3_SECRET}
     volumes:
       - files:/buckets/sluis # to versitygw, a folder is a bucket
+      - metadata:/metadata
 
 volumes:
   database:
   files:
+  metadata:

@@ -20,6 +20,10 @@ const (
 	minSegmentSize  = 64 * mebibyte
 	maxSegments     = 1000
 	partsPerSegment = 8
+
+	// Parts grow, up to a point, to keep their number down: versitygw on ext4 completes no upload of a thousand.
+	fewParts     = 800
+	roomiestPart = 32 * mebibyte
 )
 
 // Intent describes a file before its bytes arrive.
@@ -89,7 +93,7 @@ func (s *Store) create(ctx context.Context, db DB, intent Intent, charge int64, 
 	return st, db.SendBatch(ctx, &batch).Close()
 }
 
-// plan lays a file out in parts: as small as S3 allows, since a request waits
+// plan lays a file out in parts: small ones, since a request waits
 // for its last part and holds the others in memory.
 func (s *Store) plan(intent Intent) Stage {
 	st := Stage{
@@ -106,10 +110,14 @@ func (s *Store) plan(intent Intent) Stage {
 	case 0:
 		st.State = Sealing
 	}
-	st.partSize = max(bucket.MinPartSize, wholeMebibytes(st.maxSize, bucket.MaxParts))
+	preferred := min(wholeMebibytes(st.maxSize, fewParts), roomiestPart)
+	st.partSize = max(bucket.MinPartSize, preferred, wholeMebibytes(st.maxSize, bucket.MaxParts))
 	if intent.Segmented {
 		st.partSize = max(minSegmentSize/partsPerSegment, wholeMebibytes(st.Size, maxSegments*partsPerSegment))
 		st.segmentSize = st.partSize * partsPerSegment
+		for st.partSize < preferred && 2*st.partSize <= roomiestPart {
+			st.partSize *= 2
+		}
 	}
 	return st
 }

@@ -19,6 +19,9 @@ import (
 const (
 	// maxInFlight pieces of one request are on their way to the bucket at once.
 	maxInFlight = 8
+	// Of large parts fewer are, down to minInFlight, to hold about this much memory.
+	inFlightBytes = 40 * mebibyte
+	minInFlight   = 3
 	// maxPuts bounds those of all requests together, since each takes a connection and its buffers.
 	maxPuts = 64
 	// minFragment keeps short what a request still has to send when its body ends.
@@ -267,7 +270,7 @@ func (t *transfer) cut(ctx context.Context) {
 	if len(t.held) == 0 {
 		return
 	}
-	if len(t.inFlight) == maxInFlight {
+	if int64(len(t.inFlight)) >= min(max(inFlightBytes/t.stage.partSize, minInFlight), maxInFlight) {
 		t.land()
 	}
 	blocks := t.held

@@ -228,12 +228,16 @@ func TestKeysCarryNoUserText(t *testing.T) {
 
 func TestEveryAllowedSizeFitsTheLimitsOfS3(t *testing.T) {
 	s := Store{config: Config{MaxBytes: 5 << 40}}
-	for _, size := range []int64{1, 50_000 * mebibyte, 50_000*mebibyte + 1, 64_000*mebibyte + 1, 1 << 40, 5 << 40} {
+	for _, size := range []int64{1, 5 << 30, 7 << 30, 24 << 30, 50_000 * mebibyte, 50_000*mebibyte + 1, 64_000*mebibyte + 1, 1 << 40, 5 << 40} {
 		for _, segmented := range []bool{false, true} {
 			st := s.plan(Intent{Size: size, Segmented: segmented})
 			require.LessOrEqual(t, st.partNumber(size-1), bucket.MaxParts)
 			require.GreaterOrEqual(t, st.partSize, int64(bucket.MinPartSize))
+			if size <= 24<<30 {
+				require.LessOrEqual(t, st.partNumber(size-1), fewParts)
+			}
 			if segmented {
+				require.Zero(t, st.segmentSize%st.partSize)
 				require.Less(t, (size-1)/st.segmentSize, int64(maxSegments))
 			}
 		}
