@@ -10,7 +10,7 @@ import (
 
 	"github.com/sluis-gateway/sluis/config"
 	"github.com/sluis-gateway/sluis/gateway/auth"
-	"github.com/sluis-gateway/sluis/gateway/telemetry"
+	"github.com/sluis-gateway/sluis/internal/telemetry"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/bucket"
 	"github.com/sluis-gateway/sluis/registry/migrations"
