@@ -50,7 +50,7 @@ type Grant struct {
 	MaxLevel Level   `json:"maxVertrouwelijkheidaanduiding"`
 }
 
-// Caller is an authenticated client, and the user it acts for. Jobs keep one as JSON to finish work in its name.
+// Caller is an authenticated client, and the user it acts for. An upload keeps one as JSON, to be finished in its name.
 type Caller struct {
 	ClientID string `json:"clientId"`
 	UserID   string `json:"userId,omitempty"`

@@ -53,7 +53,7 @@ func New(config Config) (*Registry, error) {
 		pool: config.Pool, stages: config.Stages, remote: config.Remote, log: config.Log,
 		apiRoot: strings.TrimSuffix(config.PublicURL, "/") + APIPath,
 	}
-	r.documentsRoot = r.apiRoot + "/enkelvoudiginformatieobjecten/"
+	r.documentsRoot = r.apiRoot + "/" + documentsName + "/"
 
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(r.workUnlock))

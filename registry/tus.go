@@ -245,7 +245,7 @@ func (r *Registry) attachUpload(ctx context.Context, tx pgx.Tx, u Upload) error 
 	}
 	object, err := stage.Attach(ctx, tx, u.Stage)
 	if errors.Is(err, stage.ErrAttached) {
-		return nil // by another request, or by the job
+		return nil // by another request, or by the sweep
 	}
 	if err != nil {
 		return err

@@ -17,9 +17,6 @@ const (
 	Verzoek ObjectType = "verzoek"
 )
 
-// ObjectTypes lists every ObjectType.
-var ObjectTypes = []ObjectType{Besluit, Zaak, Verzoek}
-
 // objectShapes tell where each type of object lives, and by which members it is recognised.
 var objectShapes = map[ObjectType]struct {
 	kind    Kind

@@ -1,11 +1,9 @@
 package stage
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 
 	"github.com/google/uuid"
@@ -109,8 +107,5 @@ func (s *Store) publish(ctx context.Context, row pgx.Row) error {
 		return err
 	}
 	text := fmt.Appendf(nil, markerFormat, next.database, next.number)
-	return storeFault(s.bucket.Put(ctx, MarkerKey, bucket.Body{
-		Size: markerSize, CRC32: crc32.ChecksumIEEE(text),
-		Open: func() io.ReadCloser { return io.NopCloser(bytes.NewReader(text)) },
-	}))
+	return storeFault(s.bucket.Put(ctx, MarkerKey, bucket.Bytes(text)))
 }

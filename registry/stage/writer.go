@@ -248,9 +248,8 @@ func (w *Writer) record(ctx context.Context, p progress, size int64) error {
 const maxRequest = 24 * time.Hour
 
 // Receive stores a whole file from one request and seals it, for the caller to
-// attach or discard. atMost bounds an unknown size for the quota.
-// On failure nothing stays behind, and an error of
-// body is returned as it is.
+// attach or discard. atMost bounds an unknown size for the quota. On failure
+// nothing stays behind, and an error of body is returned as it is.
 func (s *Store) Receive(ctx context.Context, intent Intent, body io.Reader, atMost int64) (Stage, error) {
 	if intent.Size == UnknownSize && atMost != UnknownSize {
 		intent.AtMost = atMost
