@@ -3,9 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -201,41 +199,4 @@ func (r *Registry) findObject(ctx context.Context, document uuid.UUID, content i
 	err := r.pool.QueryRow(ctx, `SELECT key, size, sha256 FROM contents WHERE document_id = $1 AND version = $2`,
 		document, content).Scan(&object.Key, &object.Size, &object.SHA256)
 	return object, orNoDocument(err)
-}
-
-// digestArgs asks for the SHA-256 of a file whose bytes came out of order.
-type digestArgs struct {
-	Document uuid.UUID `json:"document"`
-	Content  int       `json:"content"`
-	Size     int64     `json:"size"`
-}
-
-func (digestArgs) Kind() string { return "digest" }
-
-type digestWorker struct {
-	river.WorkerDefaults[digestArgs]
-	registry *Registry
-}
-
-// Timeout leaves time to read the file at 2 MB a second.
-func (*digestWorker) Timeout(job *river.Job[digestArgs]) time.Duration {
-	return time.Minute + time.Duration(job.Args.Size/2e6)*time.Second
-}
-
-func (w *digestWorker) Work(ctx context.Context, job *river.Job[digestArgs]) error {
-	r := w.registry
-	object, err := r.findObject(ctx, job.Args.Document, job.Args.Content)
-	if errors.Is(err, errNoDocument) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	digest, err := r.stages.Digest(ctx, object)
-	if err != nil {
-		return err
-	}
-	_, err = r.pool.Exec(ctx, `UPDATE contents SET sha256 = $3 WHERE document_id = $1 AND version = $2`,
-		job.Args.Document, job.Args.Content, digest)
-	return err
 }
