@@ -51,7 +51,7 @@ type Config struct {
 	BufferBytes    Bytes         `env:"BUFFER_BYTES" envDefault:"256MiB" doc:"Upload buffers of the whole process. Go's soft memory limit is this plus 150 MiB, unless GOMEMLIMIT is set."`
 
 	MaxConnections  int64         `env:"MAX_CONNECTIONS" envDefault:"4096" doc:"Open connections of one replica. Each holds memory beside the upload buffers; one more is answered 503."`
-	IdleTimeout     time.Duration `env:"IDLE_TIMEOUT" envDefault:"1m" doc:"How long a request body outside tus may stand still. A download gets twice as long."`
+	IdleTimeout     time.Duration `env:"IDLE_TIMEOUT" envDefault:"1m" doc:"How long a request body may stand still. A download gets twice as long."`
 	ShutdownTimeout time.Duration `env:"SHUTDOWN_TIMEOUT" envDefault:"25s" doc:"How long requests and jobs get to finish after SIGTERM."`
 	LogLevel        slog.Level    `env:"LOG_LEVEL" envDefault:"info" doc:"One of debug, info, warn and error. Requests are logged at info."`
 

@@ -32,7 +32,7 @@ func watchForStalls(w http.ResponseWriter, r *http.Request, timeout time.Duratio
 }
 
 // deadline moves ahead with each sign of life, until a handler sets it. From
-// then on it is the handler's: tusd keeps its own, and a takeover ends a read that way.
+// then on it is the handler's: a takeover ends a read that way.
 type deadline struct {
 	set     func(time.Time) error
 	timeout time.Duration

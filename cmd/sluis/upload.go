@@ -96,7 +96,7 @@ func (c *uploadCommand) template(me client.Identity) (u client.Upload, err error
 		m.Organisation = noOrganisation
 	}
 	m.Author = cmp.Or(m.Author, me.UserName, me.UserID, me.ClientID)
-	m.Language = cmp.Or(m.Language, "nld")
+	m.Language = cmp.Or(m.Language, "dut")
 	m.CreatedOn = cmp.Or(m.CreatedOn, time.Now().Format(time.DateOnly))
 	m.Type, err = chooseType(c.Type, me.DocumentTypes)
 	return u, err
