@@ -31,7 +31,7 @@ type uploadCommand struct {
 	Organisation   string   `group:"Document" env:"SLUIS_ORGANISATION" placeholder:"RSIN" help:"The bronorganisatie."`
 	Title          string   `group:"Document" help:"Default: the file's name, or its path within a folder."`
 	Author         string   `group:"Document" help:"Default: the user, or else the client."`
-	Language       string   `group:"Document" placeholder:"CODE" help:"Three letters. Default: nld."`
+	Language       string   `group:"Document" placeholder:"CODE" help:"Three letters. Default: dut."`
 	Level          string   `group:"Document" help:"The vertrouwelijkheidaanduiding. Default: that of the type."`
 	Status         string   `group:"Document" help:"in_bewerking, ter_vaststelling, definitief or gearchiveerd."`
 	Date           string   `group:"Document" placeholder:"YYYY-MM-DD" help:"The creatiedatum. Default: today."`
