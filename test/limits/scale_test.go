@@ -54,20 +54,20 @@ func BenchmarkTenTimes(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			r := rig.Start(b, rig.Options{})
-			median := func(size int) float64 {
-				var seconds []float64
-				for range 3 {
+			// The sizes take turns, so that both meet the same page cache and the same neighbours.
+			const rounds = 5
+			var seconds [2][]float64
+			for range rounds {
+				for i, size := range []int{c.usual, 10 * c.usual} {
 					began := time.Now()
 					c.send(b, r.Client(rig.Admin), size)
-					seconds = append(seconds, time.Since(began).Seconds())
+					seconds[i] = append(seconds[i], time.Since(began).Seconds())
 				}
-				slices.Sort(seconds)
-				return seconds[1]
 			}
-			usual := median(c.usual)
 			requireWithin(b, r, memoryPromise)
-			tenfold := median(10 * c.usual)
-			requireWithin(b, r, memoryPromise)
+			slices.Sort(seconds[0])
+			slices.Sort(seconds[1])
+			usual, tenfold := seconds[0][rounds/2], seconds[1][rounds/2]
 			b.ReportMetric(usual, "s/usual")
 			b.ReportMetric(tenfold, "s/tenfold")
 			b.ReportMetric(tenfold/usual, "ratio")
