@@ -143,7 +143,7 @@ func (r *Registry) ParseDocumentURL(address string) (uuid.UUID, bool) {
 // apiPath returns the part of a URL that lies under a root of our API, without its query.
 func (r *Registry) apiPath(address string) (string, bool) {
 	address, _, _ = strings.Cut(address, "?")
-	for _, root := range []string{r.apiRoot, strings.TrimSuffix(r.apiRoot, APIPath) + "/api/v1"} {
+	for _, root := range []string{r.apiRoot, strings.TrimSuffix(r.apiRoot, APIPath) + ShortAPIPath} {
 		if path, ok := strings.CutPrefix(address, root); ok {
 			return path, true
 		}

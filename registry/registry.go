@@ -22,6 +22,9 @@ import (
 // APIPath is where the Documenten API lives under the public URL.
 const APIPath = "/documenten/api/v1"
 
+// ShortAPIPath answers as well, but no emitted URL uses it.
+const ShortAPIPath = "/api/v1"
+
 // queueDigests keeps reading back large files from holding up other jobs.
 const queueDigests = "digests"
 

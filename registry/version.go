@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"errors"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -18,7 +19,8 @@ type VersionQuery struct {
 }
 
 // ParseVersionQuery reads the parameters versie and registratieOp, either of which may be empty.
-func ParseVersionQuery(versie, registratieOp string) (VersionQuery, error) {
+func ParseVersionQuery(query url.Values) (VersionQuery, error) {
+	versie, registratieOp := query.Get("versie"), query.Get("registratieOp")
 	var q VersionQuery
 	if versie != "" {
 		// A number that is out of range is still a number: it just matches no version.

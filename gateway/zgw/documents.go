@@ -43,7 +43,7 @@ func (a *api) getDocument(c *gin.Context, caller registry.Caller) error {
 	if err != nil {
 		return err
 	}
-	version, err := registry.ParseVersionQuery(query.Get("versie"), query.Get("registratieOp"))
+	version, err := registry.ParseVersionQuery(query)
 	if err != nil {
 		return err
 	}

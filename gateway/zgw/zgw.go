@@ -17,7 +17,7 @@ import (
 const Version = "1.7.0"
 
 // Roots are the paths that the API answers under. Its URLs use the first.
-var Roots = []string{registry.APIPath, "/api/v1"}
+var Roots = []string{registry.APIPath, registry.ShortAPIPath}
 
 // Options are what the API is served from.
 type Options struct {
