@@ -7,13 +7,12 @@ import (
 
 // Dispatches are the verzendingen.
 var Dispatches = &Collection{
-	Name: "verzendingen", Editable: true, resource: "verzending", announced: true, facet: dispatchFacet(""),
+	Name: "verzendingen", Editable: true, resource: "verzending", announced: true, index: &dispatchIndex,
 	table: "dispatches", columns: []string{"party", "role"},
-	blank:  func() details { return new(Dispatch) },
-	settle: settleFacets,
+	blank: func() details { return new(Dispatch) },
 	filters: []filter{
 		ofDocument,
-		{name: "aardRelatie", read: asChoice(DispatchRoles...), condition: `x.role = $`, facet: dispatchFacet},
+		{name: "aardRelatie", read: asChoice(DispatchRoles...), condition: `x.role = $`, queries: equalTo("role")},
 		{name: "betrokkene", read: asURL, condition: `x.party = $`},
 	},
 }

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+
+	"github.com/sluis-gateway/sluis/registry/postings"
 )
 
 const (
@@ -68,10 +70,10 @@ type filter struct {
 	read operand
 	// condition is SQL about the document d, or the related resource x, in which $ stands for the operand.
 	condition string
+	// queries, if set, ask postings for the same. A filter that can match much of the archive needs them.
+	queries func(operand any) []postings.Query
 	// tallied says that the condition holds on tallies just as well as on documents.
 	tallied bool
-	// facet, if set, names the tallies that count what an operand matches, or returns "" if there are none.
-	facet func(operand any) string
 }
 
 // operand reads a filter's value. It reports false if there is none to filter by.
@@ -90,18 +92,10 @@ var (
 	asURL      = textOperand(func(f *form, name string, s *string) bool { return f.url(name, s, nullable, maxFilterText) })
 	asDate     = textOperand(func(f *form, name string, s *string) bool { return f.date(name, s, nullable) })
 	asDateTime = textOperand(func(f *form, name string, s *string) bool { return f.dateTime(name, s, nullable) })
-
-	likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 )
 
 func asChoice(choices ...string) operand {
 	return textOperand(func(f *form, name string, s *string) bool { return f.choice(name, s, nullable, choices...) })
-}
-
-// asSubstring makes a LIKE pattern in which the client's text stays text.
-func asSubstring(r *Registry, f *form, name string) (any, bool) {
-	text, ok := asText(r, f, name)
-	return "%" + likeEscaper.Replace(text.(string)) + "%", ok
 }
 
 func asList(_ *Registry, f *form, name string) (any, bool) {
@@ -120,7 +114,7 @@ func asLevels(_ *Registry, f *form, name string) (any, bool) {
 func asFlag(_ *Registry, f *form, name string) (any, bool) {
 	var flag *bool
 	ok := !isBlank(f.input[name]) && f.nullableFlag(name, &flag)
-	return flag, ok
+	return ok && *flag, ok
 }
 
 // asDocument reads a document's URL as its ID. Any other URL matches nothing.

@@ -68,7 +68,7 @@ var (
 
 const (
 	maxFileName = 255
-	maxKeywords = 1000 // each is tallied
+	maxKeywords = 1000
 )
 
 // The standard sets no length for these. Without one, a page of a list could fill the memory.

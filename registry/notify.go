@@ -99,10 +99,7 @@ func (r *Registry) addNotificationJobs(config *river.Config) {
 		return r.remote.RegisterChannel(ctx)
 	}))
 	config.Queues[queueNotifications] = river.QueueConfig{MaxWorkers: senders}
-	for interval, args := range map[time.Duration]river.JobArgs{resendInterval: sendArgs{}, time.Hour: channelArgs{}} {
-		config.PeriodicJobs = append(config.PeriodicJobs, river.NewPeriodicJob(river.PeriodicInterval(interval),
-			func() (river.JobArgs, *river.InsertOpts) { return args, nil }, &river.PeriodicJobOpts{RunOnStart: true}))
-	}
+	config.PeriodicJobs = append(config.PeriodicJobs, periodically(resendInterval, sendArgs{}), periodically(time.Hour, channelArgs{}))
 }
 
 // claim is a notification that one sender has leased.

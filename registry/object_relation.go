@@ -13,7 +13,6 @@ var ObjectRelations = &Collection{
 	table: "object_relations", columns: []string{"object", "object_type"},
 	blank:   func() details { return new(ObjectRelation) },
 	confirm: (*Registry).confirmRelation,
-	settle:  settleFacets,
 	filters: []filter{ofDocument, {name: "object", read: asURL, condition: `x.object = $`}},
 }
 

@@ -4,25 +4,22 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/sluis-gateway/sluis/registry/postings"
 )
 
-// sortKeys are the fields that a list can be ordered by. Each has an index.
+// sortKeys are the fields that a list can be ordered by. Each has an index and a ranking.
 var sortKeys = map[string]string{
 	"auteur": "d.author", "bestandsomvang": "d.size", "creatiedatum": "d.created_on", "formaat": "d.format",
 	"status": "d.status", "titel": "d.title", "vertrouwelijkheidaanduiding": "level_rank(d.level)",
 }
 
-type sortKey struct {
-	expression string
-	descending bool
-}
-
 // ordering ends in the order of creation, so that pages never overlap.
-type ordering []sortKey
+type ordering []postings.SortKey
 
 func readOrdering(f *form) ordering {
 	var order ordering
-	ties := sortKey{expression: "d.seq"}
+	ties := postings.SortKey{Expression: "d.seq"}
 	for _, item := range f.list("ordering") {
 		name, descending := strings.CutPrefix(item, "-")
 		expression, ok := sortKeys[name]
@@ -31,27 +28,20 @@ func readOrdering(f *form) ordering {
 				"Choose from "+strings.Join(slices.Sorted(maps.Keys(sortKeys)), ", ")+", with - in front to descend.")
 			return nil
 		}
-		if !slices.ContainsFunc(order, func(k sortKey) bool { return k.expression == expression }) {
-			order, ties.descending = append(order, sortKey{expression, descending}), descending
+		if !slices.ContainsFunc(order, func(k postings.SortKey) bool { return k.Expression == expression }) {
+			order, ties.Descending = append(order, postings.SortKey{Expression: expression, Descending: descending}), descending
 		}
 	}
 	return append(order, ties)
 }
 
-func (o ordering) byCreation() bool { return len(o) == 1 }
-
-func (o ordering) reversed() ordering {
-	o = slices.Clone(o)
-	for i := range o {
-		o[i].descending = !o[i].descending
-	}
-	return o
-}
+// indexed tells whether an index has the documents in this order.
+func (o ordering) indexed() bool { return len(o) <= 2 }
 
 func (o ordering) clause() string {
 	keys := make([]string, len(o))
 	for i, key := range o {
-		if keys[i] = key.expression; key.descending {
+		if keys[i] = key.Expression; key.Descending {
 			keys[i] += " DESC"
 		}
 	}

@@ -1,14 +1,13 @@
 package registry
 
 import (
-	"context"
 	"errors"
 	"maps"
 	"net/url"
 	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/sluis-gateway/sluis/registry/postings"
 )
 
 const (
@@ -52,12 +51,12 @@ func readPositive(f *form, name string, fallback, ceiling int64) int64 {
 
 func (p page) offset() int64 { return (p.number - 1) * p.size }
 
-// length returns how many of a list's count results are on the page. Only the first page may be empty.
-func (p page) length(count int64) (int64, error) {
+// within returns the page's stretch of a list of count results. Only the first page may be empty.
+func (p page) within(count int64, order ordering) (postings.Stretch, error) {
 	if p.number > 1 && p.offset() >= count {
-		return 0, errNoPage
+		return postings.Stretch{}, errNoPage
 	}
-	return min(p.size, count-p.offset()), nil
+	return postings.Stretch{Order: order, Skip: p.offset(), Length: min(p.size, count-p.offset())}, nil
 }
 
 // open returns a PageJSON up to its results. The links lead to address, with the rest of the query as it was.
@@ -92,15 +91,4 @@ func appendArray[T any](buf []byte, items []T, appendItem func([]byte, *T) []byt
 		buf = appendItem(buf, &items[i])
 	}
 	return append(buf, ']')
-}
-
-// selectRows runs a statement with the arguments of s. Under a filter it is planned anew for their
-// values: a plan that suits one organisation or type can be a thousand times too slow for the next.
-func (r *Registry) selectRows(ctx context.Context, statement string, s selection) pgx.Rows {
-	args := s.args
-	if !s.everything {
-		args = append([]any{pgx.QueryExecModeCacheDescribe}, args...)
-	}
-	rows, _ := r.pool.Query(ctx, statement, args...)
-	return rows
 }

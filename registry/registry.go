@@ -61,9 +61,11 @@ func New(config Config) (*Registry, error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(r.workUnlock))
 	river.AddWorker(workers, &digestWorker{registry: r})
+	river.AddWorker(workers, &postWorker{pool: r.pool})
 
 	jobs := &river.Config{
-		Workers: workers,
+		Workers:      workers,
+		PeriodicJobs: []*river.PeriodicJob{periodically(postInterval, postArgs{})},
 		Queues: map[string]river.QueueConfig{
 			river.QueueDefault: {MaxWorkers: 8},
 			queueDigests:       {MaxWorkers: 2},
@@ -83,6 +85,12 @@ func New(config Config) (*Registry, error) {
 		return nil, fmt.Errorf("set up jobs: %w", err)
 	}
 	return r, nil
+}
+
+// periodically enqueues a job at the start, and then after each interval.
+func periodically(interval time.Duration, args river.JobArgs) *river.PeriodicJob {
+	return river.NewPeriodicJob(river.PeriodicInterval(interval),
+		func() (river.JobArgs, *river.InsertOpts) { return args, nil }, &river.PeriodicJobOpts{RunOnStart: true})
 }
 
 // Start works jobs in the background until Stop.

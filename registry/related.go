@@ -11,6 +11,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluis-gateway/sluis/registry/postings"
+
 	"github.com/sluis-gateway/sluis/registry/stage"
 )
 
@@ -22,8 +24,8 @@ type Collection struct {
 
 	resource  string // in audit entries and notifications
 	announced bool
-	// facet names the tallies that count the collection. Only a collection with pages has one.
-	facet   string
+	// index finds the collection's pages. Only a collection with pages has one.
+	index   *postings.Index
 	filters []filter
 
 	table   string
@@ -32,7 +34,7 @@ type Collection struct {
 
 	// confirm, if set, may refuse a create or a delete after asking another API.
 	confirm func(r *Registry, ctx context.Context, x *related, details details, action string) error
-	// settle brings the document in line after a change.
+	// settle, if set, brings the document in line after a change.
 	settle func(ctx context.Context, tx pgx.Tx, d *record) error
 }
 
@@ -247,8 +249,10 @@ func (r *Registry) changeRelated(ctx context.Context, caller Caller, scope Scope
 func (r *Registry) recordChange(ctx context.Context, tx pgx.Tx, caller Caller, d *record, action string, about details, before, after *related) error {
 	x := cmp.Or(after, before)
 	c := x.collection
-	if err := c.settle(ctx, tx, d); err != nil {
-		return err
+	if c.settle != nil {
+		if err := c.settle(ctx, tx, d); err != nil {
+			return err
+		}
 	}
 	entry := auditEntry{
 		document: d.ID, action: action, resource: c.resource, url: r.relatedURL(x),

@@ -1,13 +1,15 @@
 package registry
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sluis-gateway/sluis/registry/postings"
 )
 
 // maxUnpaged bounds the lists for which the standard has no paging.
@@ -20,7 +22,7 @@ var (
 		fmt.Sprintf("This list has no pages, and over %d results. Narrow it with a filter, such as informatieobject.", maxUnpaged))
 )
 
-func (c *Collection) paged() bool { return c.facet != "" }
+func (c *Collection) paged() bool { return c.index != nil }
 
 // Params returns the query parameters of the collection's list.
 func (c *Collection) Params() []string {
@@ -59,41 +61,46 @@ func (r *Registry) ListRelated(ctx context.Context, caller Caller, c *Collection
 	if err := f.err(); err != nil {
 		return nil, err
 	}
+	order := ordering{{Expression: "x.seq", Descending: c.paged()}}
 	if !c.paged() {
-		return r.appendSelected(ctx, nil, caller, c, wanted.selection, maxUnpaged+1, 0, expand)
+		return r.appendSelected(ctx, nil, caller, c, wanted.selection, postings.Stretch{Order: order, Length: maxUnpaged + 1}, expand)
 	}
 
-	count, err := r.countRelated(ctx, c, wanted)
+	short, err := r.findRelatedPage(ctx, c, wanted, order, p)
 	if err != nil {
 		return nil, err
 	}
-	length, err := p.length(count)
-	if err != nil {
-		return nil, err
-	}
-	buf, err := r.appendSelected(ctx, p.open(count, r.apiRoot+"/"+c.Name, query), caller, c, wanted.selection, length, p.offset(), expand)
+	buf, err := r.appendSelected(ctx, p.open(short.count, r.apiRoot+"/"+c.Name, query), caller, c, short.selection, short.stretch, expand)
 	return append(buf, '}'), err
 }
 
-func (r *Registry) countRelated(ctx context.Context, c *Collection, wanted criteria) (int64, error) {
-	if wanted.tallies != nil {
-		wanted.facet = cmp.Or(wanted.facet, c.facet)
-		return r.countTallies(ctx, wanted)
+func (r *Registry) findRelatedPage(ctx context.Context, c *Collection, wanted criteria, order ordering, p page) (short shortlist, err error) {
+	if !wanted.selective {
+		err = c.index.Search(ctx, r.pool, func(search postings.Search) (err error) {
+			short, err = wanted.shortlist(ctx, search, `x.seq`, c.from(), order, p)
+			return err
+		})
+		if !errors.Is(err, postings.ErrBehind) {
+			return short, err
+		}
 	}
-	return pgx.CollectOneRow(r.selectRows(ctx, `SELECT count(*)`+c.from(wanted.selection), wanted.selection), pgx.RowTo[int64])
+	short.selection = wanted.selection
+	if short.count, err = r.count(ctx, short.selection, `SELECT count(*)`+c.from()+short.where()); err == nil {
+		short.stretch, err = p.within(short.count, order)
+	}
+	return short, err
 }
 
 // from joins on the left, which lets PostgreSQL drop the join for a caller that may read everything.
-func (c *Collection) from(s selection) string {
-	return ` FROM ` + c.table + ` x LEFT JOIN documents d ON d.id = x.document_id` + s.where()
+func (c *Collection) from() string {
+	return ` FROM ` + c.table + ` x LEFT JOIN documents d ON d.id = x.document_id`
 }
 
-func (r *Registry) appendSelected(ctx context.Context, buf []byte, caller Caller, c *Collection, s selection, length, offset int64, expand expansion) ([]byte, error) {
-	order := ordering{{expression: "x.seq", descending: c.paged()}}.clause()
-	limit := s.limit(length, offset)
-	rows := r.selectRows(ctx, `
+func (r *Registry) appendSelected(ctx context.Context, buf []byte, caller Caller, c *Collection, s selection, st postings.Stretch, expand expansion) ([]byte, error) {
+	order, limit := ordering(st.Order).clause(), s.limit(st.Length, st.Skip)
+	rows := s.query(ctx, r.pool, `
 		SELECT `+relatedColumns+` FROM `+c.table+` x
-		WHERE x.seq = ANY (ARRAY (SELECT x.seq`+c.from(s)+order+limit+`))`+order, s)
+		WHERE x.seq = ANY (ARRAY (SELECT x.seq`+c.from()+s.where()+order+limit+`))`+order)
 	resources, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (related, error) {
 		x := related{collection: c}
 		err := row.Scan(x.targets()...)
@@ -113,7 +120,7 @@ func (r *Registry) appendSelected(ctx context.Context, buf []byte, caller Caller
 			ids[i] = x.document.String()
 		}
 		parents := readableBy(caller).and(amongIDs, ids)
-		rows := r.selectRows(ctx, `SELECT `+documentColumns+` FROM documents d`+parents.where(), parents)
+		rows := parents.query(ctx, r.pool, `SELECT `+documentColumns+` FROM documents d`+parents.where())
 		if documents, err = pgx.CollectRows(rows, scanDocument); err != nil {
 			return nil, err
 		}

@@ -59,10 +59,12 @@ func Seed(t testing.TB, pool *pgxpool.Pool, publicURL string, n int) {
 		_, err := pool.Exec(t.Context(), sql, append([]any{pgx.QueryExecModeSimpleProtocol}, args...)...)
 		require.NoError(t, err)
 	}
-	exec(`
-		INSERT INTO documents (id, creator, version, registered_at, content, size, lock, related, fields)
+	// In batches, since each document updates a tally and a transaction cannot clear away its own old versions.
+	const batch = 1000
+	for first := 1; first <= n; first += batch {
+		exec(`
+		INSERT INTO documents (id, creator, version, registered_at, content, size, lock, fields)
 		SELECT gen_random_uuid(), 'corpus', 1, now(), 0, dice % 5000000, CASE WHEN rare = 1 THEN md5(i::text) ELSE '' END,
-			'{"object:zaak": 1}' || CASE i % 10 WHEN 0 THEN '{"dispatch:": 1, "dispatch:geadresseerde": 1}'::jsonb ELSE '{}' END,
 			format($1, i, CASE WHEN rare = 2 THEN $3 ELSE $4 END, date '2016-01-01' + (3652::bigint * i / $2)::int,
 				CASE WHEN rare = 3 THEN $5 ELSE (ARRAY[$6, 'bezwaar', 'subsidie', 'handhaving', 'raadsbesluit'])[1 + dice % 5] END,
 				left(md5(i::text), 8), (ARRAY['openbaar', 'intern', 'zaakvertrouwelijk', 'zaakvertrouwelijk', 'geheim'])[1 + dice / 7 % 5],
@@ -70,9 +72,10 @@ func Seed(t testing.TB, pool *pgxpool.Pool, publicURL string, n int) {
 				(ARRAY['application/pdf', 'application/pdf', 'image/jpeg', 'message/rfc822'])[1 + dice / 13 % 4],
 				to_char(CASE WHEN rare = 4 THEN $7 - 1 ELSE least(dice / 17 % ($7 - 1), dice / 997 % ($7 - 1)) END, 'FM00'),
 				(dice / 19 % 10 = 0)::text)::json
-		FROM generate_series(1, $2::int) i, LATERAL (SELECT i % ($2 / 100) AS rare, abs(hashint4(i)::bigint) AS dice) numbers
+		FROM generate_series($8::int, $9::int) i, LATERAL (SELECT i % ($2 / 100) AS rare, abs(hashint4(i)::bigint) AS dice) numbers
 		ORDER BY i`,
-		template(t, publicURL), n, RareOrganisation, Organisation, RareWord, CommonWord, Types)
+			template(t, publicURL), n, RareOrganisation, Organisation, RareWord, CommonWord, Types, first, min(first+batch-1, n))
+	}
 	exec(`
 		INSERT INTO object_relations (id, document_id, object, object_type, fields)
 		SELECT gen_random_uuid(), id, zaak, 'zaak', json_build_object('object', zaak, 'objectType', 'zaak')
@@ -93,5 +96,7 @@ func Seed(t testing.TB, pool *pgxpool.Pool, publicURL string, n int) {
 		INSERT INTO dispatches (id, document_id, party, role, fields)
 		SELECT gen_random_uuid(), id, party, 'geadresseerde', format($1, party)::json
 		FROM documents, concat('https://klanten.example/', seq / 100) party WHERE seq % 10 = 0`, string(dispatch))
+	exec(`ANALYZE`)
+	require.NoError(t, registry.PostAll(t.Context(), pool))
 	exec(`VACUUM ANALYZE`)
 }

@@ -1,6 +1,6 @@
 // Package scale_test times the API on a small and a large archive, in turn:
 //
-//	go test ./test/bench/scale -run '^$' -bench . -timeout 1h -small 10000 -large 1000000
+//	go test ./test/bench/scale -run '^$' -bench . -benchtime 21x -timeout 1h -small 10000 -large 1000000
 package scale_test
 
 import (
@@ -64,6 +64,13 @@ func (a *archive) page(b *testing.B, client, target string) (page registry.PageJ
 	return page
 }
 
+// fallBehind changes documents all over the archive: nearly as many as make the job post them.
+func (a *archive) fallBehind(b *testing.B) {
+	changes := max(1000, a.size/500) * 9 / 10
+	_, err := services.Connect(b, a.Database).Exec(b.Context(), `UPDATE documents SET size = size + 1 WHERE seq % $1 = 1`, a.size/changes)
+	require.NoError(b, err)
+}
+
 // call is a request to time.
 type call struct {
 	name, client, target string
@@ -107,15 +114,28 @@ func (a *archive) calls() []call {
 		list("common titel", "titel="+corpus.CommonWord, 0),
 		list("auteur", "auteur=afdeling+123", 0),
 		list("objectType", "objectinformatieobjecten_objectType=zaak", 0),
+		list("two trefwoorden", "trefwoorden=archief,"+corpus.CommonWord, 0),
+		list("one letter of titel", "titel=e", 0),
+		list("part of a word in titel", "titel=gunn", 0.5),
+		list("phrase in titel", "titel=over+"+corpus.CommonWord, 0.5),
+		list("phrase in every titel", "titel=brief+over", 0),
+		list("kenmerk in titel", "titel=kenmerk+c4ca4238", 0),
+		list("digits in titel", "titel=202", 0),
+		list("common beschrijving", "beschrijving="+corpus.CommonWord, 0),
+		{"titel and dates ordered by grants", limited,
+			rig.Documents + "?ordering=-bestandsomvang&creatiedatum__gte=2018-05-05&titel=" + corpus.CommonWord, 0.5},
 
 		list("ordered middle page", "ordering=titel", 0.5),
 		list("ordered last page", "ordering=titel", 1),
+		list("ordered by two keys", "ordering=status,titel", 0),
+		list("middle page by three keys", "ordering=status,-formaat,bestandsomvang", 0.5),
 
 		{"relations of a zaak", rig.Admin, rig.API + "/objectinformatieobjecten?expand=informatieobject&object=" + corpus.Zaak(a.size/2), 0},
 		{"gebruiksrechten of a document", rig.Admin, rig.API + "/gebruiksrechten?informatieobject=" + a.document, 0},
 		{"verzendingen of a document", rig.Admin, rig.API + "/verzendingen?informatieobject=" + a.document, 0},
 		{"verzendingen", rig.Admin, rig.API + "/verzendingen", 0},
-		{"verzendingen by grants", limited, rig.API + "/verzendingen", 0},
+		{"verzendingen by grants", limited, rig.API + "/verzendingen?", 0},
+		{"middle page of verzendingen by grants", limited, rig.API + "/verzendingen?", 0.5},
 	}
 	for _, key := range []string{"auteur", "bestandsomvang", "creatiedatum", "formaat", "status", "titel", "vertrouwelijkheidaanduiding"} {
 		calls = append(calls, list("ordered by "+key, "ordering=-"+key, 0))
@@ -164,9 +184,15 @@ func compare(b *testing.B, onSmall, onLarge func()) {
 
 func BenchmarkScale(b *testing.B) {
 	few, many := newArchive(b, *small), newArchive(b, *large)
-	for i, c := range few.calls() {
-		b.Run(c.name, func(b *testing.B) { compare(b, few.prepare(b, c), many.prepare(b, many.calls()[i])) })
+	compareAll := func(b *testing.B) {
+		for i, c := range few.calls() {
+			b.Run(c.name, func(b *testing.B) { compare(b, few.prepare(b, c), many.prepare(b, many.calls()[i])) })
+		}
 	}
+	b.Run("posted", compareAll)
+	few.fallBehind(b)
+	many.fallBehind(b)
+	b.Run("behind", compareAll)
 	b.Run("pages a second on 16 connections", func(b *testing.B) {
 		do := few.prepare(b, call{client: rig.Admin, target: rig.Documents})
 		b.SetParallelism((16 + runtime.GOMAXPROCS(0) - 1) / runtime.GOMAXPROCS(0))

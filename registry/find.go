@@ -1,0 +1,137 @@
+package registry
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluis-gateway/sluis/registry/postings"
+	"github.com/sluis-gateway/sluis/registry/stage"
+)
+
+const (
+	// fewMatches is a number of documents that is quicker to collect and sort than to hunt for along an ordered index.
+	fewMatches = 2000
+	// A page that skips at most shortSkip matches is first looked for in shortWalk entries of such an index.
+	shortSkip = 1000
+	shortWalk = 4000
+)
+
+// listed is one page of a list, and the length of the whole.
+type listed struct {
+	count     int64
+	documents []Document
+}
+
+// findPage takes the first of three ways that applies. They all give the same answer.
+func (r *Registry) findPage(ctx context.Context, c criteria, order ordering, p page) (listed, error) {
+	if c.tallied {
+		if found, ok, err := r.findByTallies(ctx, c.selection, order, p); ok || err != nil {
+			return found, err
+		}
+	}
+	if !c.selective {
+		if found, err := r.findByPostings(ctx, c, order, p); !errors.Is(err, postings.ErrBehind) {
+			return found, err
+		}
+	}
+	return r.findByCounting(ctx, c.selection, order, p)
+}
+
+// findByTallies finds any page of a short list, and one near the start of a long list.
+func (r *Registry) findByTallies(ctx context.Context, s selection, order ordering, p page) (found listed, ok bool, err error) {
+	if found.count, err = r.count(ctx, s, `SELECT coalesce(sum(d.count), 0) FROM tallies d`+s.where()); err != nil {
+		return found, false, err
+	}
+	st, err := p.within(found.count, order)
+	from := `documents d` + s.where()
+	switch {
+	case err != nil:
+		return found, false, err
+	case found.count <= fewMatches:
+		from = collected(s)
+	case st.Skip > shortSkip, !order.indexed():
+		return found, false, nil
+	case !s.everything():
+		// The matches may all lie at the far end, so the walk has a limit.
+		limit := s.limit(shortWalk, 0)
+		from = `(SELECT * FROM documents d` + order.clause() + limit + `) d` + s.where()
+	}
+	found.documents, err = readStretch(ctx, r.pool, from, s, st)
+	return found, int64(len(found.documents)) == st.Length, err
+}
+
+func (r *Registry) findByPostings(ctx context.Context, c criteria, order ordering, p page) (found listed, err error) {
+	err = documentIndex.Search(ctx, r.pool, func(search postings.Search) error {
+		short, err := c.shortlist(ctx, search, `d.seq`, ` FROM documents d`, order, p)
+		if err != nil {
+			return err
+		}
+		found.count = short.count
+		found.documents, err = readStretch(ctx, search.Tx, collected(short.selection), short.selection, short.stretch)
+		return err
+	})
+	return found, err
+}
+
+// findByCounting visits every match.
+func (r *Registry) findByCounting(ctx context.Context, s selection, order ordering, p page) (found listed, err error) {
+	from := `documents d` + s.where()
+	if found.count, err = r.count(ctx, s, `SELECT count(*) FROM `+from); err != nil {
+		return found, err
+	}
+	st, err := p.within(found.count, order)
+	if err != nil {
+		return found, err
+	}
+	if found.count <= fewMatches {
+		from = collected(s)
+	}
+	found.documents, err = readStretch(ctx, r.pool, from, s, st)
+	return found, err
+}
+
+func (r *Registry) count(ctx context.Context, s selection, statement string) (int64, error) {
+	return pgx.CollectOneRow(s.query(ctx, r.pool, statement), pgx.RowTo[int64])
+}
+
+// A shortlist is a selection that holds a page of a list, as a stretch, and few rows besides.
+type shortlist struct {
+	selection
+	stretch postings.Stretch
+	count   int64 // of the whole list
+}
+
+// shortlist searches the rows that from names and seq numbers. Postings only point the way:
+// the selection keeps its conditions, so the rows themselves say what a caller may read.
+func (c criteria) shortlist(ctx context.Context, search postings.Search, seq, from string, order ordering, p page) (shortlist, error) {
+	matches, err := search.Matches(ctx, c.queries, func(seqs []uint32) pgx.Rows {
+		s := c.among(seq, seqs)
+		return s.query(ctx, search.Tx, `SELECT `+seq+from+s.where())
+	})
+	if err != nil {
+		return shortlist{}, err
+	}
+	count := postings.Count(matches)
+	st, err := p.within(count, order)
+	if err != nil {
+		return shortlist{}, err
+	}
+	seqs, st, err := search.Shortlist(ctx, matches, st)
+	return shortlist{c.among(seq, seqs), st, count}, err
+}
+
+// collected makes PostgreSQL gather the selected documents before it thinks of their order.
+func collected(s selection) string { return `(SELECT * FROM documents d` + s.where() + ` OFFSET 0) d` }
+
+// readStretch returns a stretch of the documents that from names with the arguments of s. Only those are read whole.
+func readStretch(ctx context.Context, db stage.DB, from string, s selection, st postings.Stretch) ([]Document, error) {
+	if st.Length == 0 {
+		return nil, nil
+	}
+	order, limit := ordering(st.Order).clause(), s.limit(st.Length, st.Skip)
+	return pgx.AppendRows(make([]Document, 0, st.Length), s.query(ctx, db, `
+		SELECT `+documentColumns+` FROM documents d
+		WHERE d.seq = ANY (ARRAY (SELECT d.seq FROM `+from+order+limit+`))`+order), scanDocument)
+}

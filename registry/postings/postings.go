@@ -1,0 +1,39 @@
+// Package postings counts and pages long lists without visiting their rows.
+//
+// A list's count is exact, and PostgreSQL counts, and skips to a page, one row at a time. So bitmaps of seq numbers
+// are kept beside a table: a posting for each term, and a ranking for each sort key. They lag behind. Triggers note
+// each change in the table unposted, and a search looks at those rows itself, so its answer is never out of date.
+package postings
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	// blockWidth is that of a Roaring container, which makes moving a bitmap by blocks or positions cheap.
+	blockWidth = 1 << 16
+	// handful is a number of rows that is quicker to look at than to read more bitmaps for.
+	handful = 500
+)
+
+// Index describes the postings of a table that numbers its rows in a column seq.
+type Index struct {
+	Table string
+	// Terms is a query for seq, field and text, over the rows with a seq from $1 up to $2.
+	Terms string
+	// Texts are the fields for Containing. Terms gives them in lower case.
+	Texts []string
+	// SortKeys are SQL expressions about the row d.
+	SortKeys []string
+}
+
+// inTx runs fn in a transaction that a frozen replica cannot keep open.
+// Compiling a statement takes longer than any of ours gains by it.
+func inTx(ctx context.Context, pool *pgxpool.Pool, mode string, fn func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{
+		BeginQuery: `BEGIN ` + mode + `; SET LOCAL idle_in_transaction_session_timeout = '1min'; SET LOCAL jit = off`,
+	}, fn)
+}
