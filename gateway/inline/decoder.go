@@ -3,11 +3,13 @@ package inline
 import (
 	"bufio"
 	"bytes"
-	"encoding/base64"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/segmentio/asm/base64"
 )
 
 const (
@@ -67,9 +69,11 @@ func (d *decoder) fill() error {
 		return paddingError(d.text)
 	}
 
-	d.buffer, err = base64.RawStdEncoding.AppendDecode(d.buffer[:0], data[:ready])
+	size := base64.RawStdEncoding.DecodedLen(ready)
+	d.buffer = slices.Grow(d.buffer[:0], size)[:size]
+	n, err := base64.RawStdEncoding.Decode(d.buffer, data[:ready])
 	// The library skips raw line breaks, which a JSON string cannot hold.
-	if err != nil || base64.RawStdEncoding.EncodedLen(len(d.buffer)) != ready {
+	if err != nil || base64.RawStdEncoding.EncodedLen(n) != ready {
 		return ErrBase64
 	}
 	d.decoded = d.buffer

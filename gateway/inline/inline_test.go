@@ -119,6 +119,21 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// Long text goes through the vector decoder, whose checks are not those of the standard library.
+func TestAStrayByteIsRefusedAnywhereInLongText(t *testing.T) {
+	text := base64.StdEncoding.EncodeToString(bytes.Repeat([]byte("sluis"), 30))
+	for stray := range 256 {
+		if _, err := base64.StdEncoding.Decode(make([]byte, 3), []byte{'A', byte(stray), 'A', 'A'}); err == nil || stray == '\\' {
+			continue
+		}
+		for at := range len(text) - 1 {
+			got, err := split(bytes.NewReader(bodyOf(text[:at] + string([]byte{byte(stray)}) + text[at+1:])))
+			require.Error(t, err, "%#x at %d", stray, at)
+			require.False(t, got.cleanEnd)
+		}
+	}
+}
+
 func TestACutBodyNeverEndsCleanly(t *testing.T) {
 	const whole = `{"a":"\"","inhoud":"aGkh\/\u002B8=\n","b":[1]}`
 	reset := errors.New("connection reset")

@@ -46,7 +46,7 @@ func (f *partForm) Content(size int64) (io.Reader, string, error) {
 		return nil, "", request.Unsupported("multipart/form-data, with a boundary")
 	}
 	f.body = http.MaxBytesReader(f.c.Writer, f.c.Request.Body, size+maxFormOverhead)
-	f.fields = multipart.NewReader(bufio.NewReaderSize(f.body, formBuffer), params["boundary"])
+	f.fields = multipart.NewReader(bufio.NewReaderSize(request.Gulp(f.c.Request.Context(), f.body), formBuffer), params["boundary"])
 	content, err := f.nextContent()
 	return content, f.lock, err
 }

@@ -38,7 +38,8 @@ func submission(c *gin.Context) registry.Submission {
 			return nil, err
 		}
 		streamed := false
-		rest, err := inline.Split(body, request.Room(c.Request.Context()), func(before []byte, r io.Reader) error {
+		ctx := c.Request.Context()
+		rest, err := inline.Split(request.Gulp(ctx, body), request.Room(ctx), func(before []byte, r io.Reader) error {
 			streamed = true
 			members, err := registry.ParseInput(before)
 			if err != nil {
