@@ -71,7 +71,7 @@ func New(options Options) *Gateway {
 	if options.Tracer != nil {
 		engine.Use(g.traceRequest)
 	}
-	engine.Use(g.observe, g.survive)
+	engine.Use(g.observe, g.survive, letKernelSend)
 	if len(options.Origins) > 0 {
 		engine.Use(crossOrigin(options.Origins))
 	}

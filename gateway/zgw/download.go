@@ -16,8 +16,6 @@ import (
 	"github.com/sluis-gateway/sluis/registry"
 )
 
-const maxCopyBuffer = 256 << 10
-
 func (a *api) download(c *gin.Context, caller registry.Caller) error {
 	query, err := request.Params(c, "versie", "registratieOp")
 	if err != nil {
@@ -81,9 +79,8 @@ func (*fileWriter) Write(p []byte) (int, error) { return len(p), nil }
 
 // ReadFrom learns from ServeContent's io.CopyN how much of the file is wanted.
 func (w *fileWriter) ReadFrom(r io.Reader) (n int64, err error) {
-	wanted := r.(*io.LimitedReader).N
-	w.file.Limit(wanted)
-	n, w.err = io.CopyBuffer(w.ResponseWriter, r, make([]byte, min(wanted+1, maxCopyBuffer)))
+	w.file.Limit(r.(*io.LimitedReader).N)
+	n, w.err = w.file.WriteTo(w.ResponseWriter)
 	return n, w.err
 }
 

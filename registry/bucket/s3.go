@@ -117,7 +117,7 @@ func httpClient(transport *http.Transport) *http.Client {
 		if err != nil {
 			return nil, err
 		}
-		return largeWrites{conn}, nil
+		return largeWrites{conn.(*net.TCPConn)}, nil
 	}
 	return &http.Client{
 		Transport:     transport,
@@ -127,6 +127,6 @@ func httpClient(transport *http.Transport) *http.Client {
 
 // largeWrites is a connection that sends bodies in large writes. The transport's
 // WriteBufferSize does not: net/http hands a body past it, to ReadFrom.
-type largeWrites struct{ net.Conn }
+type largeWrites struct{ *net.TCPConn }
 
-func (c largeWrites) ReadFrom(r io.Reader) (int64, error) { return copyLarge(c.Conn, r) }
+func (c largeWrites) ReadFrom(r io.Reader) (int64, error) { return copyLarge(c.TCPConn, r) }

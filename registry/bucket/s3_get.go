@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -38,13 +41,16 @@ type download struct {
 
 	attempt *attempt
 	body    io.ReadCloser // nil between requests
+	batcher batcher
 	breaks  int           // since the last byte
 	err     error
 }
 
 func (d *download) open() error {
 	_, err := call(d.ctx, d.bucket, operation{name: "GetObject", missing: ErrNotFound}, func(a *attempt) (any, error) {
-		answer, err := d.bucket.client.GetObject(a.ctx, &s3.GetObjectInput{
+		var conn net.Conn
+		ctx := httptrace.WithClientTrace(a.ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { conn = got.Conn }})
+		answer, err := d.bucket.client.GetObject(ctx, &s3.GetObjectInput{
 			Bucket: d.bucket.name, Key: &d.key, Range: byteRange(d.offset, d.end-d.offset),
 		})
 		if err != nil {
@@ -56,6 +62,7 @@ func (d *download) open() error {
 		a.rest()
 		a.streaming = true
 		d.attempt, d.body, d.etag = a, answer.Body, aws.ToString(answer.ETag)
+		d.batcher = batcher{conn: conn, since: time.Now()}
 		return nil, nil
 	})
 	return err
@@ -91,9 +98,11 @@ func (d *download) Read(p []byte) (n int, err error) {
 }
 
 func (d *download) readBody(p []byte) int {
+	d.batcher.plan(d.end - d.offset - int64(len(p)))
 	d.attempt.wait()
 	n, err := d.body.Read(p)
 	d.attempt.rest()
+	d.batcher.read += n
 	if d.offset += int64(n); n > 0 {
 		d.breaks = 0
 	}

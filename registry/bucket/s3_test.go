@@ -277,6 +277,25 @@ func TestBrokenDownloads(t *testing.T) {
 	require.ErrorContains(t, err, "other bytes", "a store that ignores Range")
 }
 
+// A connection that still waited for whole batches would stall on its next, short answer.
+func TestAFastDownloadLeavesItsConnectionUsable(t *testing.T) {
+	b, proxy := proxied(t)
+	data := buckettest.Random(12<<20 + 1)
+	require.NoError(t, b.Put(t.Context(), "k", bucket.Bytes(data)))
+	proxy.Add(services.CutAnswer(5<<20 + 3).Times(1).On("GetObject"))
+	for _, step := range []int{64 << 10, 1 << 20, len(data)} {
+		r, err := b.Get(t.Context(), "k", 0, int64(len(data)))
+		require.NoError(t, err)
+		var got bytes.Buffer
+		_, err = io.CopyBuffer(struct{ io.Writer }{&got}, r, make([]byte, step))
+		require.NoError(t, errors.Join(err, r.Close()))
+		require.True(t, bytes.Equal(data, got.Bytes()))
+		_, err = b.Stat(t.Context(), "k")
+		require.NoError(t, err)
+	}
+	require.Equal(t, map[string]int{"PutObject": 1, "GetObject": 4, "HeadObject": 3}, proxy.Counts(), "no call stalled")
+}
+
 // watchedBody notes its use after it was closed.
 type watchedBody struct {
 	io.Reader

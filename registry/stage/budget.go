@@ -76,21 +76,21 @@ func (b *budget) wait(ctx context.Context, n int64) error {
 
 func (b *budget) contended() bool { return b.waiting.Load() > 0 }
 
-// tryReadAhead grants a download its buffers, if they can be spared now.
-func (b *budget) tryReadAhead() bool {
-	if !b.readAhead.TryAcquire(readAheadBlocks) {
+// tryReadAhead grants a download n blocks, if they can be spared now.
+func (b *budget) tryReadAhead(n int64) bool {
+	if !b.readAhead.TryAcquire(n) {
 		return false
 	}
-	if !b.try(readAheadBlocks) {
-		b.readAhead.Release(readAheadBlocks)
+	if !b.try(n) {
+		b.readAhead.Release(n)
 		return false
 	}
 	return true
 }
 
-func (b *budget) endReadAhead() {
-	b.refund(readAheadBlocks)
-	b.readAhead.Release(readAheadBlocks)
+func (b *budget) endReadAhead(n int64) {
+	b.refund(n)
+	b.readAhead.Release(n)
 }
 
 // refund returns allowance that never became memory.

@@ -28,6 +28,7 @@ type Reader struct {
 	sampled int64
 	since   time.Time
 	waited  time.Duration
+	brisk   bool // the last sample went by faster than a distant store gives it
 }
 
 // Open returns a Reader at the start of an object.
@@ -68,9 +69,10 @@ func (r *Reader) sample(n int64, waited time.Duration) {
 		return
 	}
 	distant := float64(r.sampled)/r.waited.Seconds() < distantRate && r.waited > time.Since(r.since)/2
-	if distant && r.end-r.offset > 2*stripeSize && r.store.budget.tryReadAhead() {
+	if distant && r.end-r.offset > 2*stripeSize && r.store.budget.tryReadAhead(readAheadBlocks) {
 		r.body = r.store.stripe(r.ctx, r.body, r.object.Key, r.offset, r.end)
 	}
+	r.brisk = float64(r.sampled)/time.Since(r.since).Seconds() >= distantRate
 	r.sampled, r.since, r.waited = 0, time.Now(), 0
 }
 
@@ -104,7 +106,7 @@ func (s *Store) Digest(ctx context.Context, object Object) ([]byte, error) {
 	r := s.Open(ctx, object)
 	defer r.Close()
 	h := sha256.New()
-	if _, err := io.CopyBuffer(h, r, make([]byte, 4*blockSize)); err != nil {
+	if _, err := r.WriteTo(h); err != nil {
 		return nil, err
 	}
 	return h.Sum(nil), nil

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -67,6 +69,44 @@ func TestAnyRangeIsReadRightFromADistantStore(t *testing.T) {
 	})
 	require.NoError(t, r.Close())
 	require.Zero(t, w.Stats().BufferedBytes)
+}
+
+// nearBucket answers at once, and not with a file that the kernel could send.
+type nearBucket struct {
+	bucket.Bucket
+	data []byte
+}
+
+func (b nearBucket) Get(_ context.Context, _ string, offset, length int64) (io.ReadCloser, error) {
+	return io.NopCloser(io.LimitReader(bytes.NewReader(b.data[offset:]), length)), nil
+}
+
+// pacedClient takes its time from slowFrom on, and notes the memory that its download holds.
+type pacedClient struct {
+	store    *Store
+	slowFrom int
+	got      []byte
+	held     []int64
+}
+
+func (c *pacedClient) Write(p []byte) (int, error) {
+	if len(c.got) >= c.slowFrom {
+		time.Sleep(time.Duration(len(p)) * time.Microsecond)
+	}
+	c.got, c.held = append(c.got, p...), append(c.held, c.store.Stats().BufferedBytes)
+	return len(p), nil
+}
+
+func TestADownloadHoldsALargeBufferOnlyWhileItIsFast(t *testing.T) {
+	data := file(0, 12*mebibyte+5)
+	synctest.Test(t, func(t *testing.T) {
+		s := &Store{bucket: nearBucket{data: data}, budget: newBudget(64 * mebibyte)}
+		client := &pacedClient{store: s, slowFrom: 6 * mebibyte}
+		_, err := s.Open(ctx, Object{Size: int64(len(data))}).WriteTo(client)
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(data, client.got))
+		require.Equal(t, []int64{0, strideSize, 0}, slices.Compact(client.held))
+	})
 }
 
 func TestAFailedStripeEndsTheReadWithAnError(t *testing.T) {

@@ -100,6 +100,6 @@ func (r *stripes) Close() error {
 		<-stripe.done
 		recycle(stripe.blocks)
 	}
-	r.store.budget.endReadAhead()
+	r.store.budget.endReadAhead(readAheadBlocks)
 	return nil
 }
