@@ -64,7 +64,7 @@ func (r *Registry) findByTallies(ctx context.Context, s selection, order orderin
 
 func (r *Registry) findByPostings(ctx context.Context, c criteria, order ordering, p page) (found listed, err error) {
 	err = documentIndex.Search(ctx, r.pool, func(search postings.Search) error {
-		short, err := c.shortlist(ctx, search, `d.seq`, ` FROM documents d`, order, p)
+		short, err := c.shortlist(ctx, search, order, p)
 		if err != nil {
 			return err
 		}
@@ -103,12 +103,12 @@ type shortlist struct {
 	count   int64 // of the whole list
 }
 
-// shortlist searches the rows that from names and seq numbers. Postings only point the way:
+// shortlist finds a page by postings. They only point the way:
 // the selection keeps its conditions, so the rows themselves say what a caller may read.
-func (c criteria) shortlist(ctx context.Context, search postings.Search, seq, from string, order ordering, p page) (shortlist, error) {
+func (c criteria) shortlist(ctx context.Context, search postings.Search, order ordering, p page) (shortlist, error) {
 	matches, err := search.Matches(ctx, c.queries, func(seqs []uint32) pgx.Rows {
-		s := c.among(seq, seqs)
-		return s.query(ctx, search.Tx, `SELECT `+seq+from+s.where())
+		s := c.among(search.Seq, seqs)
+		return s.query(ctx, search.Tx, `SELECT `+search.Seq+` FROM `+search.From+s.where())
 	})
 	if err != nil {
 		return shortlist{}, err
@@ -119,7 +119,7 @@ func (c criteria) shortlist(ctx context.Context, search postings.Search, seq, fr
 		return shortlist{}, err
 	}
 	seqs, st, err := search.Shortlist(ctx, matches, st)
-	return shortlist{c.among(seq, seqs), st, count}, err
+	return shortlist{c.among(search.Seq, seqs), st, count}, err
 }
 
 // collected makes PostgreSQL gather the selected documents before it thinks of their order.

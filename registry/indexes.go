@@ -13,29 +13,34 @@ import (
 	"github.com/sluis-gateway/sluis/registry/postings"
 )
 
-// grantTerms are what decides who may read the document d.
-const grantTerms = `('reach', d.level || ' ' || d.type), ('publishable', (d.publishable IS TRUE)::text)`
+// grantFields are what decides who may read the document d.
+var grantFields = []postings.Field{
+	{Name: "reach", Value: `d.level || ' ' || d.type`},
+	{Name: "publishable", Value: `(d.publishable IS TRUE)::text`},
+}
 
 var documentIndex = postings.Index{
-	Table: "documents",
-	Terms: `
-		SELECT d.seq, terms.* FROM documents d, LATERAL (
-			VALUES ` + grantTerms + `, ('type', d.type), ('level', d.level), ('organisation', d.organisation),
-				('locked', (d.lock <> '')::text), ('day', d.created_on), ('month', left(d.created_on, 7))
-			UNION ALL VALUES ('title', lower(d.title)), ('author', lower(d.author)), ('description', lower(d.description))
-			UNION ALL SELECT 'keyword', jsonb_array_elements_text(d.keywords)
-			UNION ALL SELECT 'object type', object_type FROM object_relations WHERE document_id = d.id) terms
-		WHERE d.seq >= $1 AND d.seq < $2 ORDER BY d.seq`,
-	Texts:    []string{"title", "author", "description"},
+	Table: "documents", From: `documents d`, Seq: `d.seq`,
+	Fields: append([]postings.Field{
+		{Name: "type", Value: `d.type`},
+		{Name: "level", Value: `d.level`},
+		{Name: "organisation", Value: `d.organisation`},
+		{Name: "locked", Value: `(d.lock <> '')::text`},
+		{Name: "keyword", Value: `jsonb_array_elements_text(d.keywords)`},
+		{Name: "object type", Value: `unnest(ARRAY (SELECT object_type FROM object_relations WHERE document_id = d.id))`},
+		// The table postings has indexes that name the rest.
+		{Name: "day", Value: `d.created_on`},
+		{Name: "month", Value: `left(d.created_on, 7)`},
+		{Name: "title", Value: `d.title`, Text: true},
+		{Name: "author", Value: `d.author`, Text: true},
+		{Name: "description", Value: `d.description`, Text: true},
+	}, grantFields...),
 	SortKeys: slices.Sorted(maps.Values(sortKeys)),
 }
 
 var dispatchIndex = postings.Index{
-	Table: "dispatches",
-	Terms: `
-		SELECT x.seq, terms.* FROM dispatches x JOIN documents d ON d.id = x.document_id,
-			LATERAL (VALUES ` + grantTerms + `, ('role', x.role)) terms
-		WHERE x.seq >= $1 AND x.seq < $2 ORDER BY x.seq`,
+	Table: "dispatches", From: withDocument("dispatches"), Seq: `x.seq`,
+	Fields: append([]postings.Field{{Name: "role", Value: `x.role`}}, grantFields...),
 }
 
 var indexes = []postings.Index{documentIndex, dispatchIndex}
@@ -78,11 +83,7 @@ func (*postWorker) Timeout(*river.Job[postArgs]) time.Duration { return time.Hou
 func (w *postWorker) Work(ctx context.Context, _ *river.Job[postArgs]) error {
 	began := time.Now()
 	for _, index := range indexes {
-		due, err := index.Due(ctx, w.pool)
-		if due {
-			err = index.Post(ctx, w.pool)
-		}
-		if err != nil {
+		if err := index.PostIfDue(ctx, w.pool); err != nil {
 			return err
 		}
 	}

@@ -77,7 +77,7 @@ func (r *Registry) ListRelated(ctx context.Context, caller Caller, c *Collection
 func (r *Registry) findRelatedPage(ctx context.Context, c *Collection, wanted criteria, order ordering, p page) (short shortlist, err error) {
 	if !wanted.selective {
 		err = c.index.Search(ctx, r.pool, func(search postings.Search) (err error) {
-			short, err = wanted.shortlist(ctx, search, `x.seq`, c.from(), order, p)
+			short, err = wanted.shortlist(ctx, search, order, p)
 			return err
 		})
 		if !errors.Is(err, postings.ErrBehind) {
@@ -85,22 +85,22 @@ func (r *Registry) findRelatedPage(ctx context.Context, c *Collection, wanted cr
 		}
 	}
 	short.selection = wanted.selection
-	if short.count, err = r.count(ctx, short.selection, `SELECT count(*)`+c.from()+short.where()); err == nil {
+	if short.count, err = r.count(ctx, short.selection, `SELECT count(*) FROM `+withDocument(c.table)+short.where()); err == nil {
 		short.stretch, err = p.within(short.count, order)
 	}
 	return short, err
 }
 
-// from joins on the left, which lets PostgreSQL drop the join for a caller that may read everything.
-func (c *Collection) from() string {
-	return ` FROM ` + c.table + ` x LEFT JOIN documents d ON d.id = x.document_id`
+// withDocument joins on the left, which lets PostgreSQL drop the join for a caller that may read everything.
+func withDocument(table string) string {
+	return table + ` x LEFT JOIN documents d ON d.id = x.document_id`
 }
 
 func (r *Registry) appendSelected(ctx context.Context, buf []byte, caller Caller, c *Collection, s selection, st postings.Stretch, expand expansion) ([]byte, error) {
 	order, limit := ordering(st.Order).clause(), s.limit(st.Length, st.Skip)
 	rows := s.query(ctx, r.pool, `
 		SELECT `+relatedColumns+` FROM `+c.table+` x
-		WHERE x.seq = ANY (ARRAY (SELECT x.seq`+c.from()+s.where()+order+limit+`))`+order)
+		WHERE x.seq = ANY (ARRAY (SELECT x.seq FROM `+withDocument(c.table)+s.where()+order+limit+`))`+order)
 	resources, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (related, error) {
 		x := related{collection: c}
 		err := row.Scan(x.targets()...)

@@ -8,17 +8,16 @@ DROP TABLE tallies;
 DROP INDEX documents_by_words;
 ALTER TABLE documents DROP related;
 
--- Which rows of a source table have a term, in the block of 65,536 seq numbers that begins at first.
--- A term may take several postings.
+-- Which rows of a source table have a term, among some that lie in one block of 65,536 seq numbers, from first on.
 CREATE TABLE postings (
     source  text COLLATE "C" NOT NULL,
     first   bigint NOT NULL,
     field   text COLLATE "C" NOT NULL,
     term    text COLLATE "C" NOT NULL,
-    members bytea NOT NULL -- a Roaring bitmap of the term's position in its text * 65536 + seq - first
+    members bytea NOT NULL -- a Roaring bitmap of the term's position in its text * 65536 + seq % 65536
 );
 
-CREATE INDEX postings_of_block ON postings (source, first);
+CREATE INDEX postings_of_block ON postings (source, first, field);
 CREATE INDEX postings_by_term ON postings USING hash (term); -- a word can be too long for a B-tree
 CREATE INDEX postings_by_date ON postings (field, term) WHERE field IN ('day', 'month');
 CREATE INDEX postings_by_trigram ON postings USING gin (term gin_trgm_ops) WHERE field IN ('title', 'author', 'description');

@@ -1,73 +1,86 @@
 package postings
 
 import (
-	"slices"
+	"iter"
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
-// everyRow is a field, and its term, that all rows have.
-const everyRow = "*"
-
-// A draft is saved when it takes about this many bytes of memory.
+// What a draft may take of memory, and roughly what its contents do while it is saved.
 const (
-	draftBytes   = 16 << 20
-	postingBytes = 300
-	memberBytes  = 2
+	draftBytes  = 12 << 20
+	termBytes   = 100
+	letterBytes = 24
+	memberBytes = 8
 )
 
-// A draft gathers the postings of a block, or as many of them as it has room for.
+// A draft gathers the postings of one field in a block, or of as many rows as it has room for.
 type draft struct {
-	texts    []string
-	postings []posting
-	byName   map[postingName]*roaring.Bitmap
-	bytes    int
+	field       Field
+	first, last int64 // seq
+	terms       []*term
+	byText      map[string]*term
+	bytes       int
 }
 
-type postingName struct{ field, where, term string }
-
-type posting struct {
-	postingName
-	members *roaring.Bitmap
+type term struct {
+	text    string
+	members []uint32
 }
 
-func newDraft(texts []string) *draft {
-	return &draft{texts: texts, byName: map[postingName]*roaring.Bitmap{}}
+func newDraft(field Field, first int64) *draft {
+	return &draft{field: field, first: first, byText: map[string]*term{}}
 }
 
-func (d *draft) full() bool { return d.bytes > draftBytes }
+// endsBefore tells whether a row belongs in the next draft, and where that begins. It prefers
+// round numbers, so that a change to one row leaves most postings of its block as they were.
+func (d *draft) endsBefore(seq int64) (next int64, ends bool) {
+	if round := seq - seq%4096; d.bytes > draftBytes && round > d.last {
+		return round, true
+	}
+	return seq, d.bytes > 2*draftBytes
+}
 
-// add notes what the row at an offset into the block has in a field.
-func (d *draft) add(offset uint32, field, text string) {
-	d.post(postingName{field: everyRow, term: everyRow}, offset)
-	if !slices.Contains(d.texts, field) {
-		d.post(postingName{field: field, term: text}, offset)
+// add notes a value of a row.
+func (d *draft) add(seq int64, value string) {
+	member := uint32(uint16(seq))
+	if d.last = seq; !d.field.Text {
+		d.note(value, member)
 		return
 	}
-	positioned := offset
-	for word := range words(text) {
-		d.post(postingName{field: field, term: word}, positioned)
-		for scrap, where := range scraps(word) {
-			if where == anywhere { // sought only by itself, so it can do without a position
-				d.post(postingName{field, where, scrap}, offset)
-			} else {
-				d.post(postingName{field, where, scrap}, positioned)
-			}
-		}
-		positioned += blockWidth
+	for word := range words(value) {
+		d.note(word, member)
+		member += blockWidth
 	}
 }
 
-func (d *draft) post(name postingName, member uint32) {
-	members := d.byName[name]
-	if members == nil {
-		name.term = strings.Clone(name.term) // or it would keep its whole text in memory
-		members = roaring.New()
-		d.byName[name], d.postings = members, append(d.postings, posting{name, members})
-		d.bytes += postingBytes
+func (d *draft) note(text string, member uint32) {
+	t := d.byText[text]
+	if t == nil {
+		t = &term{text: strings.Clone(text)} // or it would keep its whole value in memory
+		d.byText[t.text], d.terms = t, append(d.terms, t)
+		d.bytes += termBytes + letterBytes*len(text)
 	}
-	if members.CheckedAdd(member) {
-		d.bytes += memberBytes
+	t.members = append(t.members, member)
+	d.bytes += memberBytes
+}
+
+type posting struct {
+	field, term string
+	members     *roaring.Bitmap
+}
+
+// postings yields those of the terms and, of a text, those of its scraps.
+func (d *draft) postings() iter.Seq[posting] {
+	return func(yield func(posting) bool) {
+		for _, t := range d.terms {
+			if !yield(posting{d.field.Name, t.text, roaring.BitmapOf(t.members...)}) {
+				return
+			}
+		}
+		if d.field.Text && yield(posting{d.field.Name + drafted, "", roaring.New()}) {
+			d.scraps("", d.suffixes(), yield)
+		}
 	}
 }

@@ -22,13 +22,24 @@ const (
 // Index describes the postings of a table that numbers its rows in a column seq.
 type Index struct {
 	Table string
-	// Terms is a query for seq, field and text, over the rows with a seq from $1 up to $2.
-	Terms string
-	// Texts are the fields for Containing. Terms gives them in lower case.
-	Texts []string
-	// SortKeys are SQL expressions about the row d.
+	// From is a FROM clause that gives each row of the table once, and Seq is that column in it.
+	From, Seq string
+	Fields    []Field
+	// SortKeys are SQL expressions over From.
 	SortKeys []string
 }
+
+// Field is something that rows are sought by.
+type Field struct {
+	Name string
+	// Value is an SQL expression over From, for a term or a set of them.
+	Value string
+	// Text says that the value is for Containing.
+	Text bool
+}
+
+// everyRow is the field, and the term, that all rows have.
+var everyRow = Field{Name: "*", Value: `'*'`}
 
 // inTx runs fn in a transaction that a frozen replica cannot keep open.
 // Compiling a statement takes longer than any of ours gains by it.

@@ -3,7 +3,9 @@ package postings
 import (
 	"context"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // A Query asks for rows by their terms.
@@ -13,14 +15,15 @@ type Query struct {
 
 // A lookup finds the postings that can take one place in a row of terms.
 type lookup struct {
-	condition string
-	args      []any
-	place     int
+	read  reader
+	place int
 }
 
 // Where asks for any term that meets an SQL condition on the columns field and term.
 func Where(condition string, args ...any) Query {
-	return Query{func(context.Context, pgx.Tx) ([]lookup, error) { return []lookup{{condition, args, 0}}, nil }}
+	return Query{func(context.Context, pgx.Tx) ([]lookup, error) {
+		return []lookup{{read: where(condition, args...)}}, nil
+	}}
 }
 
 // OneOf asks for any of some terms in a field.
@@ -28,11 +31,33 @@ func OneOf(field string, terms ...string) Query {
 	return Where(`field = $1 AND term = ANY ($2)`, field, terms)
 }
 
-// Containing asks for text, which is not empty, anywhere in one of an Index's Texts and in any letter case.
+// Containing asks for text, which is not empty, anywhere in a Text field and in any letter case.
 func Containing(field, text string) Query {
 	return Query{func(ctx context.Context, tx pgx.Tx) ([]lookup, error) {
 		var lower string // as the database's locale has it
 		err := tx.QueryRow(ctx, `SELECT lower($1)`, text).Scan(&lower)
 		return lookupsOf(field, lower), err
 	}}
+}
+
+// A reader adds the members of some postings.
+type reader func(ctx context.Context, s Search, into blocks) error
+
+func where(condition string, args ...any) reader {
+	return func(ctx context.Context, s Search, into blocks) error {
+		var (
+			first   int64
+			encoded pgtype.DriverBytes
+			members roaring.Bitmap
+		)
+		// Planned anew for each term, which decides the index to use.
+		rows, _ := s.Tx.Query(ctx, `SELECT first, members FROM postings WHERE source = '`+s.Table+`' AND (`+condition+`)`,
+			append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
+		_, err := pgx.ForEachRow(rows, []any{&first, &encoded}, func() error {
+			err := members.UnmarshalBinary(encoded)
+			into.add(first-first%blockWidth, &members)
+			return err
+		})
+		return err
+	}
 }

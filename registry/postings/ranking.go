@@ -115,7 +115,7 @@ func (s Search) eachRun(ctx context.Context, key SortKey, yield func(*roaring.Bi
 		run     roaring.Bitmap
 		wanted  = true
 	)
-	rows, _ := s.Tx.Query(ctx, statement, s.source, key.Expression)
+	rows, _ := s.Tx.Query(ctx, statement, s.Table, key.Expression)
 	_, err := pgx.ForEachRow(rows, []any{&encoded}, func() (err error) {
 		if wanted {
 			err = run.UnmarshalBinary(encoded)

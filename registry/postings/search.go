@@ -3,11 +3,9 @@ package postings
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -16,9 +14,9 @@ var ErrBehind = errors.New("the postings are far behind")
 
 // Search reads postings in the snapshot of Tx, in which its caller reads the rows.
 type Search struct {
+	Index
 	Tx pgx.Tx
 
-	source   string
 	unposted *roaring.Bitmap
 }
 
@@ -38,7 +36,7 @@ func (x Index) Search(ctx context.Context, pool *pgxpool.Pool, fn func(Search) e
 		if len(unposted) > tolerated {
 			return ErrBehind
 		}
-		return fn(Search{Tx: tx, source: x.Table, unposted: roaring.BitmapOf(unposted...)})
+		return fn(Search{Index: x, Tx: tx, unposted: roaring.BitmapOf(unposted...)})
 	})
 }
 
@@ -67,20 +65,20 @@ func isHandful(rows *roaring.Bitmap) bool { return rows.GetCardinality() <= hand
 // candidates returns the rows that match by their postings, or else a handful that include those.
 func (s Search) candidates(ctx context.Context, queries []Query) (found *roaring.Bitmap, err error) {
 	if len(queries) == 0 {
-		queries = []Query{OneOf(everyRow, everyRow)}
+		queries = []Query{OneOf(everyRow.Name, "*")}
 	}
 	for _, q := range queries {
 		lookups, err := q.lookups(ctx, s.Tx)
 		if err != nil {
 			return nil, err
 		}
-		var starts blocks
+		var starts blocks // where the terms read so far would begin
 		for _, l := range lookups {
-			more, err := s.starts(ctx, l)
-			if err != nil {
+			more := blocks{}
+			if err := l.read(ctx, s, more); err != nil {
 				return nil, err
 			}
-			if starts != nil {
+			if more.moveBack(l.place); starts != nil {
 				more.and(starts)
 			}
 			starts = more
@@ -94,59 +92,4 @@ func (s Search) candidates(ctx context.Context, queries []Query) (found *roaring
 		}
 	}
 	return found, nil
-}
-
-// starts returns where a Query would have to begin, to have a term of this lookup in its place.
-func (s Search) starts(ctx context.Context, l lookup) (blocks, error) {
-	var (
-		found   = blocks{}
-		first   int64
-		encoded pgtype.DriverBytes
-		members roaring.Bitmap
-	)
-	// Planned anew for each term, which decides the index to use.
-	rows, _ := s.Tx.Query(ctx, fmt.Sprintf(`SELECT first, members FROM postings WHERE source = '%s' AND (%s)`, s.source, l.condition),
-		append([]any{pgx.QueryExecModeCacheDescribe}, l.args...)...)
-	_, err := pgx.ForEachRow(rows, []any{&first, &encoded}, func() error {
-		if err := members.UnmarshalBinary(encoded); err != nil {
-			return err
-		}
-		if found[first] == nil {
-			found[first] = roaring.New()
-		}
-		found[first].Or(&members)
-		return nil
-	})
-	for first, block := range found {
-		found[first] = roaring.AddOffset64(block, -int64(l.place)*blockWidth)
-	}
-	return found, err
-}
-
-// blocks holds the members of postings, by the first seq of their block.
-type blocks map[int64]*roaring.Bitmap
-
-func (b blocks) and(other blocks) {
-	for first, block := range b {
-		if other[first] == nil {
-			delete(b, first)
-			continue
-		}
-		block.And(other[first])
-	}
-}
-
-// rows returns the seq of the members, whatever their position.
-func (b blocks) rows() *roaring.Bitmap {
-	rows := roaring.New()
-	for first, block := range b {
-		for next := block.NextValue(0); next >= 0; {
-			from, atPosition := next-next%blockWidth, roaring.New()
-			atPosition.AddRange(uint64(from), uint64(from+blockWidth))
-			atPosition.And(block)
-			rows.Or(roaring.AddOffset64(atPosition, first-from))
-			next = block.NextValue(uint32(from + blockWidth))
-		}
-	}
-	return rows
 }

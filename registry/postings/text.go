@@ -2,10 +2,13 @@ package postings
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // A text is posted as its words, each with its position. A search is cut into words in the same
@@ -37,55 +40,46 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 // isLetter does not ask the Unicode tables, which change between versions while postings stay.
 func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || c >= utf8.RuneSelf }
 
-// A scrap is one or two characters of a word: too few for the index of trigrams, and in too many
-// different words. So scraps have postings of their own, in a field named after where they lie.
-const longestScrap = 2
-
-const (
-	atStart  = " start"
-	atEnd    = " end"
-	anywhere = " within"
-)
-
-// scraps yields the scraps of a word, and where they lie.
-func scraps(word string) iter.Seq2[string, string] {
-	return func(yield func(scrap, where string) bool) {
-		for from := range word {
-			for to, length := from, 0; to < len(word) && length < longestScrap; length++ {
-				_, size := utf8.DecodeRuneInString(word[to:])
-				to += size
-				scrap := word[from:to]
-				if !yield(scrap, anywhere) || from == 0 && !yield(scrap, atStart) || to == len(word) && !yield(scrap, atEnd) {
-					return
-				}
-			}
-		}
-	}
-}
-
-var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
-
 // lookupsOf returns those that find a text, in lower case, anywhere in a field.
 func lookupsOf(field, text string) []lookup {
 	sought := slices.Collect(words(text))
 	lookups := make([]lookup, len(sought))
 	for place, word := range sought {
-		where, pattern := "", likeEscaper.Replace(word)
+		pattern := likeEscaper.Replace(word)
 		switch first, last := place == 0, place == len(sought)-1; {
 		case first && last:
-			where, pattern = anywhere, "%"+pattern+"%"
+			lookups[place].read = partOfWord(field, anywhere, word, "%"+pattern+"%")
 		case first:
-			where, pattern = atEnd, "%"+pattern
+			lookups[place].read = partOfWord(field, atEnd, word, "%"+pattern)
 		case last:
-			where, pattern = atStart, pattern+"%"
+			lookups[place].read = partOfWord(field, atStart, word, pattern+"%")
+		default:
+			lookups[place].read = where(`field = $1 AND term = $2`, field, word)
 		}
-		if where == "" || utf8.RuneCountInString(word) <= longestScrap {
-			lookups[place] = lookup{`field = $1 AND term = $2`, []any{field + where, word}, place}
-		} else {
-			lookups[place] = lookup{`field = $1 AND term LIKE $2`, []any{field, pattern}, place}
-		}
+		lookups[place].place = place
 	}
 	// Long words tend to be rare, and once a handful of rows are left the other words need not be read.
 	slices.SortStableFunc(lookups, func(a, b lookup) int { return cmp.Compare(len(sought[b.place]), len(sought[a.place])) })
 	return lookups
+}
+
+var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// partOfWord reads a scrap's own postings, and in the drafts that have none, those of the words that match its pattern.
+func partOfWord(field, side, scrap, pattern string) reader {
+	return func(ctx context.Context, s Search, into blocks) error {
+		err := where(`field = $1 AND term = $2`, field+side, scrap)(ctx, s, into)
+		if err != nil || utf8.RuneCountInString(scrap) <= shortScrap {
+			return err
+		}
+		var without []int64
+		err = s.Tx.QueryRow(ctx, `SELECT ARRAY (
+			SELECT first FROM postings WHERE source = $1 AND field = $2 AND term = '' EXCEPT
+			SELECT first FROM postings WHERE source = $1 AND field = $3 AND term = $4)`,
+			pgx.QueryExecModeCacheDescribe, s.Table, field+drafted, field+side, scrap).Scan(&without)
+		if err != nil || len(without) == 0 {
+			return err
+		}
+		return where(`field = $1 AND term LIKE $2 AND first = ANY ($3)`, field, pattern, without)(ctx, s, into)
+	}
 }

@@ -151,7 +151,7 @@ func TestWhatListsCost(t *testing.T) {
 
 	t.Run("statements do not grow with the results", func(t *testing.T) {
 		for _, caller := range []registry.Caller{admin, reader} {
-			for query, most := range map[string]int{"pageSize=500": 2, "page=3": 2, "ordering=titel&page=2": 2, "titel=brief&page=2": 6} {
+			for query, most := range map[string]int{"pageSize=500": 2, "page=3": 2, "ordering=titel&page=2": 2, "titel=brief&page=2": 8} {
 				require.NotEmpty(t, a.list(t, caller, query).Results)
 				require.LessOrEqual(t, len(a.statements), most, query)
 			}

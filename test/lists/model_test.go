@@ -201,27 +201,37 @@ func TestAnyPartOfATextFindsIt(t *testing.T) {
 		}
 		return text
 	}
-	titles := make([]string, 4000)
-	for i := range titles {
-		titles[i] = text(random.IntN(60))
+	texts := make([]string, 4000)
+	for i := range texts {
+		texts[i] = text(random.IntN(60))
 	}
-	titles[0] = strings.Repeat("𐐀", 1000)
+	texts[0] = strings.Repeat("𐐀", 1000)
 	_, err := a.db.Exec(t.Context(),
-		`UPDATE documents SET fields = jsonb_set(fields::jsonb, '{titel}', to_jsonb(($1::text[])[seq]))::json`, titles)
+		`UPDATE documents SET fields = jsonb_set(fields::jsonb, '{beschrijving}', to_jsonb(($1::text[])[seq]))::json`, texts)
 	require.NoError(t, err)
+	// What is in many words of the first block is in few of the second. The third has too many words to post in one go.
+	a.copyDocuments(t, 20, 70_000)
+	a.copyDocuments(t, 1200, 140_000)
+	a.exec(t, `
+		UPDATE documents SET fields = jsonb_set(fields::jsonb, '{beschrijving}', to_jsonb(left(description, 10) || (
+			SELECT string_agg(translate(md5(seq || ' ' || n), '0123456789', 'ghijklmnop'), ' ') FROM generate_series(1, 30) n)))::json
+		WHERE seq >= 140000`)
 	a.post(t)
 	require.True(t, a.searched(t))
+	var drafts int
+	require.NoError(t, a.db.QueryRow(t.Context(), `SELECT count(DISTINCT first) FROM postings WHERE field = 'description'`).Scan(&drafts))
+	require.Greater(t, drafts, 3)
 
-	common, searches := 0, []string{titles[0], titles[1], titles[2]}
-	for range 150 {
+	common, searches := 0, []string{texts[0], texts[1], texts[2], "abc", "ponm", "ab cd"}
+	for range 100 {
 		searches = append(searches, text(1+random.IntN(4)))
 	}
 	for _, sought := range searches {
-		found := a.requirePages(t, random, a.documentsOf(t, admin), "titel="+url.QueryEscape(sought),
-			`SELECT id FROM documents WHERE title ILIKE '%' || regexp_replace(trim($1), '([\\%_])', '\\\1', 'g') || '%' ORDER BY seq`, sought)
+		found := a.requirePages(t, random, a.documentsOf(t, admin), "beschrijving="+url.QueryEscape(sought),
+			`SELECT id FROM documents WHERE description ILIKE '%' || regexp_replace(trim($1), '([\\%_])', '\\\1', 'g') || '%' ORDER BY seq`, sought)
 		if found > 500 {
 			common++
 		}
 	}
-	require.Greater(t, common, 50)
+	require.Greater(t, common, 30)
 }
