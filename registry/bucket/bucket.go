@@ -55,6 +55,13 @@ type Bucket interface {
 	ListUploads(ctx context.Context, key string) ([]Upload, error)
 }
 
+// Networked is a bucket that may be far away.
+type Networked interface {
+	// TopSpeed is the most bytes a second that a whole part has reached, or zero before the
+	// first. Unlike an average, it tells a distant store from a busy one.
+	TopSpeed() int64
+}
+
 // Signer makes URLs with which a client reaches the store itself.
 type Signer interface {
 	// SignPut allows one write of exactly these bytes to a key that is still free.

@@ -50,13 +50,15 @@ type S3 struct {
 	name   *string
 	client *s3.Client
 	signer *s3.PresignClient
-	// copiesBlindly is set once the store has copied a part without telling its checksum.
-	copiesBlindly atomic.Bool
+	// noCopiesUntil, in Unix time, spares each part of a join the same refusal.
+	noCopiesUntil atomic.Int64
+	topSpeed      atomic.Int64
 }
 
 var (
-	_ Bucket = (*S3)(nil)
-	_ Signer = (*S3)(nil)
+	_ Bucket    = (*S3)(nil)
+	_ Networked = (*S3)(nil)
+	_ Signer    = (*S3)(nil)
 )
 
 // NewS3 prepares a client. It does not call the store.

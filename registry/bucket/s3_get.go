@@ -42,7 +42,7 @@ type download struct {
 	attempt *attempt
 	body    io.ReadCloser // nil between requests
 	batcher batcher
-	breaks  int           // since the last byte
+	breaks  int // since the last byte
 	err     error
 }
 

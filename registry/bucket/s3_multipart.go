@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -30,6 +31,7 @@ func (b *S3) CreateUpload(ctx context.Context, key string) (Upload, error) {
 
 // PutPart stores a part, in place of any earlier one with its number.
 func (b *S3) PutPart(ctx context.Context, upload Upload, number int, body Body) (Part, error) {
+	began := time.Now()
 	stored, err := call(ctx, b, operation{name: "UploadPart", missing: ErrNoUpload}, func(a *attempt) (*s3.UploadPartOutput, error) {
 		return send(a, body, func(r io.Reader) (*s3.UploadPartOutput, error) {
 			return b.client.UploadPart(a.ctx, &s3.UploadPartInput{
@@ -39,6 +41,9 @@ func (b *S3) PutPart(ctx context.Context, upload Upload, number int, body Body) 
 		})
 	})
 	if err == nil {
+		if speed := int64(float64(body.Size) / time.Since(began).Seconds()); body.Size >= MinPartSize && speed > b.TopSpeed() {
+			b.topSpeed.Store(speed) // of two records at once, either will do
+		}
 		return Part{Number: number, Size: body.Size, ETag: aws.ToString(stored.ETag), CRC32: body.CRC32}, nil
 	}
 	// A store that refuses a part hangs up while we still send, and its reason is lost.
@@ -50,11 +55,25 @@ func (b *S3) PutPart(ctx context.Context, upload Upload, number int, body Body) 
 	return Part{}, err
 }
 
+// TopSpeed implements Networked.
+func (b *S3) TopSpeed() int64 { return b.topSpeed.Load() }
+
+// copyRetry is how long a store's refusal to copy stands, since it may have been about one part only.
+const copyRetry = 10 * time.Minute
+
 // CopyPart makes a part of a range of another object.
 func (b *S3) CopyPart(ctx context.Context, upload Upload, number int, key string, offset, length int64) (Part, error) {
-	if b.config.NoChecksums || b.copiesBlindly.Load() {
+	if b.config.NoChecksums || time.Now().Unix() < b.noCopiesUntil.Load() {
 		return Part{}, ErrUnsupported
 	}
+	part, err := b.copyPart(ctx, upload, number, key, offset, length)
+	if errors.Is(err, ErrUnsupported) {
+		b.noCopiesUntil.Store(time.Now().Add(copyRetry).Unix())
+	}
+	return part, err
+}
+
+func (b *S3) copyPart(ctx context.Context, upload Upload, number int, key string, offset, length int64) (Part, error) {
 	source := (&url.URL{Path: b.config.Bucket + "/" + key}).EscapedPath()
 	copied, err := call(ctx, b, operation{name: "UploadPartCopy", copies: length, missing: ErrNotFound}, func(a *attempt) (*s3.UploadPartCopyOutput, error) {
 		return b.client.UploadPartCopy(a.ctx, &s3.UploadPartCopyInput{
@@ -74,9 +93,7 @@ func (b *S3) CopyPart(ctx context.Context, upload Upload, number int, key string
 			return Part{Number: number, Size: length, ETag: aws.ToString(result.ETag), CRC32: crc}, nil
 		}
 	}
-	// Complete must name each part's checksum.
-	b.copiesBlindly.Store(true)
-	return Part{}, ErrUnsupported
+	return Part{}, ErrUnsupported // Complete must name each part's checksum
 }
 
 // ListParts returns an upload's parts in order.

@@ -180,8 +180,11 @@ func TestQuirksOfMinIO(t *testing.T) {
 	require.NoError(t, b.Put(t.Context(), "source", bucket.Bytes([]byte("text"))))
 
 	proxy.Add(services.Answer(http.StatusBadRequest, "InvalidArgument").On("UploadPartCopy"))
-	_, err := b.CopyPart(t.Context(), bucket.Upload{Key: "k", ID: "id"}, 1, "source", 0, 4)
-	require.ErrorIs(t, err, bucket.ErrUnsupported)
+	for range 2 {
+		_, err := b.CopyPart(t.Context(), bucket.Upload{Key: "k", ID: "id"}, 1, "source", 0, 4)
+		require.ErrorIs(t, err, bucket.ErrUnsupported)
+	}
+	require.Equal(t, 1, proxy.Counts()["UploadPartCopy"])
 }
 
 func TestAStoreThatCopiesWithoutChecksumsIsAskedOnce(t *testing.T) {

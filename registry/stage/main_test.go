@@ -164,12 +164,15 @@ func bodyOf(data []byte) bucket.Body {
 type faultyBucket struct {
 	bucket.Bucket
 	written, copied atomic.Int64
+	topSpeed        int64
 	fault           atomic.Pointer[func(operation, key string, call func() error) error]
 }
 
 func (b *faultyBucket) spoil(fault func(operation, key string, call func() error) error) {
 	b.fault.Store(&fault)
 }
+
+func (b *faultyBucket) TopSpeed() int64 { return b.topSpeed }
 
 func (b *faultyBucket) heal() { b.fault.Store(nil) }
 

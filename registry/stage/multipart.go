@@ -3,18 +3,23 @@ package stage
 import (
 	"context"
 	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/sluis-gateway/sluis/registry/bucket"
 )
 
 // multipart returns the stage's one multipart upload, creating it on first use.
+// A stale writer whose parts have another size than the stage's is refused.
 func (s *Store) multipart(ctx context.Context, st Stage) (bucket.Upload, error) {
 	upload := bucket.Upload{Key: st.multipartKey(), ID: st.multipartID}
 	if upload.ID != "" {
 		return upload, nil
 	}
-	return share(ctx, s, "multipart "+st.ID.String(), func(ctx context.Context) (bucket.Upload, error) {
-		err := s.pool.QueryRow(ctx, `SELECT multipart_id FROM stages WHERE id = $1`, st.ID).Scan(&upload.ID)
+	shared, err := share(ctx, s, fmt.Sprint("multipart ", st.ID, " ", st.partSize), func(ctx context.Context) (bucket.Upload, error) {
+		err := s.pool.QueryRow(ctx, `
+			SELECT multipart_id FROM stages WHERE id = $1 AND part_size = $2`, st.ID, st.partSize).Scan(&upload.ID)
 		if err != nil || upload.ID != "" {
 			return upload, err
 		}
@@ -25,9 +30,13 @@ func (s *Store) multipart(ctx context.Context, st Stage) (bucket.Upload, error) 
 		// If another replica was first, ours stays empty until the sweep aborts it.
 		err = s.pool.QueryRow(ctx, `
 			UPDATE stages SET multipart_id = coalesce(nullif(multipart_id, ''), $2)
-			WHERE id = $1 RETURNING multipart_id`, st.ID, created.ID).Scan(&upload.ID)
+			WHERE id = $1 AND part_size = $3 RETURNING multipart_id`, st.ID, created.ID, st.partSize).Scan(&upload.ID)
 		return upload, err
 	})
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrBusy
+	}
+	return shared, err
 }
 
 // failIfPurged fails an open stage whose multipart upload the store has dropped.

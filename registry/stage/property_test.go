@@ -45,6 +45,7 @@ func TestAnySequenceOfRequestsStoresTheFile(t *testing.T) {
 			intent.Size = UnknownSize
 		}
 		st := w.open(intent)
+		w.bucket.topSpeed = rapid.SampledFrom([]int64{distantRate, 1000}).Draw(t, "the store's speed")
 
 		var mu sync.Mutex
 		dice := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "faults"), 0))

@@ -22,7 +22,8 @@ func TestTheSweepLeavesExactlyTheAttachedObjects(t *testing.T) {
 	w.send(kept.ID, data[:100])
 	w.send(kept.ID, data[100:])
 	object := w.attach(t, kept.ID, data)
-	w.send(w.open(Intent{Size: 20 * mebibyte}).ID, data)
+	unfinished := w.send(w.open(Intent{Size: 20 * mebibyte}).ID, data)
+	w.send(unfinished.ID, data[:100])
 	w.send(w.open(Intent{Size: 100}).ID, data[:100])
 
 	w.sweep()

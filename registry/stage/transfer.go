@@ -18,8 +18,8 @@ import (
 
 const (
 	// maxInFlight pieces of one request are on their way to the bucket at once.
-	maxInFlight = 8
-	// Of large parts fewer are, down to minInFlight, to hold about this much memory.
+	maxInFlight = 16
+	// Of large pieces fewer are, down to minInFlight, to hold about this much memory.
 	inFlightBytes = 40 * mebibyte
 	minInFlight   = 3
 	// maxPuts bounds those of all requests together, since each takes a connection and its buffers.
@@ -53,6 +53,9 @@ type transfer struct {
 	checkpoint func(context.Context, progress) error
 	// stop ends the reading; what was read is still saved.
 	stop context.CancelCauseFunc
+
+	began time.Time
+	first int64 // offset of the body's first byte
 
 	mu         sync.Mutex
 	start      int64 // offset of the first held byte
@@ -96,7 +99,8 @@ func (t *transfer) run(ctx context.Context) (progress, error) {
 	defer leave()
 
 	save := context.WithoutCancel(ctx)
-	t.next, t.recordedAt = t.start, time.Now()
+	t.first, t.began = t.start, time.Now()
+	t.next, t.recordedAt = t.first, t.began
 	st := t.stage
 	t.multipart = sync.OnceValues(func() (bucket.Upload, error) { return t.store.multipart(save, st) })
 	if st.multipartID == "" && st.Size > st.partSize && t.plannedEnd > t.start {
@@ -164,7 +168,7 @@ func (t *transfer) readBlock(ctx, save context.Context) error {
 		return err
 	}
 	t.hold(block[:n])
-	if t.next >= t.pieceEnd() && err == nil {
+	if err == nil && (t.next >= t.pieceEnd() || len(t.held) == t.fragmentBlocks() && t.hurries(partEnd)) {
 		t.cut(save)
 	}
 	return err
@@ -207,7 +211,11 @@ func (t *transfer) pieceEnd() int64 {
 	if t.start == from && !t.fragmentsOnly && (t.plannedEnd >= to || t.endsFile) {
 		return to
 	}
-	return min(to, t.start+max(minFragment, t.stage.partSize/partsPerSegment))
+	return min(to, t.start+int64(t.fragmentBlocks())*blockSize)
+}
+
+func (t *transfer) fragmentBlocks() int {
+	return int(max(minFragment, t.stage.partSize/partsPerSegment) / blockSize)
 }
 
 // reserve makes sure of credit for one block. A brisk client is granted its whole
@@ -270,7 +278,7 @@ func (t *transfer) cut(ctx context.Context) {
 	if len(t.held) == 0 {
 		return
 	}
-	if int64(len(t.inFlight)) >= min(max(inFlightBytes/t.stage.partSize, minInFlight), maxInFlight) {
+	for len(t.inFlight) >= maxInFlight || len(t.inFlight) >= minInFlight && t.next-t.inFlight[0].piece.Start > inFlightBytes {
 		t.land()
 	}
 	blocks := t.held

@@ -70,6 +70,9 @@ func (w *Writer) Declare(ctx context.Context, size int64) error {
 // Append stores a chunk at the stage's offset. Whatever arrived is saved, also
 // when it returns an error: Stage tells how far that is.
 func (w *Writer) Append(ctx context.Context, chunk Chunk) error {
+	if err := w.fitParts(ctx, chunk.Length); err != nil {
+		return err
+	}
 	return w.append(ctx, chunk, false)
 }
 

@@ -113,6 +113,61 @@ func TestNoByteIsWrittenMoreThanTwice(t *testing.T) {
 	require.EqualValues(t, 2*len(data), w.bucket.written.Load())
 }
 
+func TestChunksOfOneSizeAreWrittenOnce(t *testing.T) {
+	w := newWorld(t)
+	w.bucket.topSpeed = distantRate
+	for _, chunk := range []int64{6 * mebibyte, 7_000_003, 12_000_000} {
+		data, before := file(0, 25*mebibyte), w.bucket.written.Load()
+		st := w.open(Intent{Size: int64(len(data))})
+		for st.State == Open {
+			st = w.send(st.ID, data[st.Offset:min(st.Offset+chunk, st.Size)])
+		}
+		w.attach(t, st.ID, data)
+		require.EqualValues(t, len(data), w.bucket.written.Load()-before, chunk)
+	}
+}
+
+func TestAChunkForADistantStoreLeavesWhileItArrives(t *testing.T) {
+	w := newWorld(t)
+	w.bucket.topSpeed = 1000
+	data, stored := file(0, 12*mebibyte), make(chan struct{}, 99)
+	st := w.open(Intent{Size: int64(len(data))})
+	w.bucket.spoil(func(_, _ string, call func() error) error { stored <- struct{}{}; return call() })
+
+	body, client := io.Pipe()
+	go func() {
+		_, _ = client.Write(data[:2*mebibyte])
+		select {
+		case <-stored:
+			_, _ = client.Write(data[2*mebibyte : 6*mebibyte])
+		case <-time.After(maxHold / 2):
+		}
+		_ = client.Close()
+	}()
+	st, err := send(w.Store, st.ID, Chunk{Body: body, Length: 6 * mebibyte})
+	require.NoError(t, err)
+	require.EqualValues(t, 6*mebibyte, st.Offset, "nothing left before the chunk had ended")
+	w.send(st.ID, data[st.Offset:])
+	w.attach(t, st.ID, data)
+	require.EqualValues(t, 18*mebibyte, w.bucket.written.Load(), "the last chunk is written once")
+}
+
+func TestAStaleWriterWithAnotherChunkSizeSpoilsNothing(t *testing.T) {
+	w := newWorld(t)
+	data := file(0, 15*mebibyte)
+	for _, staleChunk := range []int{5 * mebibyte, 6 * mebibyte} {
+		st := w.open(Intent{Size: int64(len(data))})
+		stale, err := w.replica().Acquire(ctx, st.ID)
+		require.NoError(t, err)
+		w.exec(`DELETE FROM leases`)
+
+		w.send(st.ID, data[:7*mebibyte])
+		require.ErrorIs(t, stale.Append(ctx, whole(data[:staleChunk])), ErrBusy)
+		w.send(st.ID, data[7*mebibyte:])
+		w.attach(t, st.ID, data)
+	}
+}
+
 func TestManyWritersShareASmallBudget(t *testing.T) {
 	w := newWorld(t, func(c *Config) { c.BufferBytes = 2 * mebibyte })
 	for i := range 8 { // clients that fall silent must not keep the memory
