@@ -134,6 +134,7 @@ func putDirectly(b *testing.B, store bucket.Bucket, f file) float64 {
 	for i := range bodies {
 		bodies[i] = bucket.Bytes(noise()[:f.slice(int64(i)*partSize, partSize).size])
 	}
+	warmMemory(b)
 	return seconds(func() {
 		if len(bodies) == 1 {
 			require.NoError(b, store.Put(background, "tusd/direct", bodies[0]))
@@ -172,23 +173,19 @@ func BenchmarkDoors(b *testing.B) {
 		{"bestandsdelen in turn", viaParts(1)}, {"bestandsdelen 4 at once", viaParts(4)}, {"signed PUT and attach", viaSignedPut},
 	}
 	results := newTable(b, "setting", "size", "door", "ms", "MB/s", "of the store alone", "of decode and hash", "peak RSS MiB")
-	for _, setting := range []struct {
-		name    string
-		latency time.Duration
-		nginx   bool
-	}{{"local S3", 0, false}, {"local S3 and nginx", 0, true}, {"remote S3", remoteLatency, false}} {
+	for _, setting := range settings {
 		b.Run(setting.name, func(b *testing.B) {
-			direct, far := store(b, setting.latency)
-			r, gateway := startGateway(b, rig.Options{Bucket: &far, Nginx: setting.nginx, Env: []string{"SLUIS_S3_PUBLIC_ENDPOINT=" + far.Endpoint}})
+			site := setting.start(b)
+			r, gateway := site.Rig, site.gateway
 			for _, size := range []int64{37_011, 91_000_002, 555_555_555} {
-				alone := repeat(func() float64 { defer empty(b, direct); return putDirectly(b, far.Open(b), newFile(size)) })
+				alone := repeat(func() float64 { defer site.empty(); return putDirectly(b, site.objects, newFile(size)) })
 				for _, d := range doors {
 					if size > 100*MiB && strings.HasPrefix(d.name, "signed") {
 						continue // it is not offered for such a size
 					}
 					var peak int64
 					took := repeat(func() (took float64) {
-						defer empty(b, direct)
+						defer site.empty()
 						f := newFile(size)
 						document := d.send(b, r, f, func(run func()) {
 							u := gateway.measure(b, run)

@@ -9,27 +9,31 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluis-gateway/sluis/registry/bucket"
 	"github.com/sluis-gateway/sluis/test/rig"
 	"github.com/sluis-gateway/sluis/test/services"
 )
 
 // BenchmarkDownloads times downloads beside reading the same bytes from the store over one connection.
+// Behind nginx it also reads the store through that nginx, which shows the gateway's own share.
 func BenchmarkDownloads(b *testing.B) {
-	results := newTable(b, "setting", "download", "ms", "MB/s", "direct MB/s", "of direct")
-	for _, setting := range []struct {
-		name    string
-		latency time.Duration
-		nginx   bool
-	}{{"local S3", 0, false}, {"local S3 and nginx", 0, true}, {"remote S3", remoteLatency, false}} {
-		b.Run(setting.name, func(b *testing.B) {
-			_, far := store(b, setting.latency)
-			r, _ := startGateway(b, rig.Options{Bucket: &far, Nginx: setting.nginx})
-			objects, database, f := far.Open(b), services.Connect(b, r.Database), newFile(333_333_333)
-			document := viaTus(b, r, f, func(run func()) { run() })
+	results := newTable(b, "setting", "download", "ms", "MB/s", "CPU ms", "direct MB/s", "of direct", "of direct through nginx")
+	for _, s := range settings {
+		b.Run(s.name, func(b *testing.B) {
+			d, f := s.start(b), newFile(333_333_333)
+			document := viaTus(b, d.Rig, f, func(run func()) { run() })
 			var key string
-			require.NoError(b, database.QueryRow(background, `SELECT key FROM contents`).Scan(&key))
+			require.NoError(b, services.Connect(b, d.Database).QueryRow(background, `SELECT key FROM contents`).Scan(&key))
+			yardsticks := []bucket.Bucket{d.objects}
+			if s.nginx {
+				yardsticks = append(yardsticks, services.Bucket{Endpoint: d.Nginx.Origin, Name: d.Bucket.Name}.Open(b))
+			}
 
-			for _, want := range []struct{ offset, size int64 }{{0, f.size}, {100_000_007, 23_000_000}, {7, 70_000}} {
+			// A short download is mostly noise, so it gets more rounds.
+			for _, want := range []struct {
+				offset, size int64
+				rounds       int
+			}{{0, f.size, 3 * *rounds}, {100_000_007, 23_000_000, 11 * *rounds}, {7, 70_000, 51 * *rounds}} {
 				name, headers := "whole, 333 MB", []string(nil)
 				if want.size < f.size {
 					name = fmt.Sprintf("a range of %d bytes", want.size)
@@ -38,17 +42,25 @@ func BenchmarkDownloads(b *testing.B) {
 				read := func(open func() io.ReadCloser) float64 {
 					return seconds(func() { require.NoError(b, f.slice(want.offset, want.size).check(open())) })
 				}
-				var through, direct samples
-				for range *rounds {
-					through = append(through, read(func() io.ReadCloser { return download(b, r, document, headers...) }))
-					direct = append(direct, read(func() io.ReadCloser {
-						body, err := objects.Get(background, key, want.offset, want.size)
-						require.NoError(b, err)
-						return body
-					}))
+				var through samples
+				direct, cpu := make([]samples, len(yardsticks)), d.gateway.cpuSeconds(b)
+				for range want.rounds {
+					through = append(through, read(func() io.ReadCloser { return download(b, d.Rig, document, headers...) }))
+					for i, objects := range yardsticks {
+						direct[i] = append(direct[i], read(func() io.ReadCloser {
+							body, err := objects.Get(background, key, want.offset, want.size)
+							require.NoError(b, err)
+							return body
+						}))
+					}
 				}
-				results.row("%s\t%s\t%.1f\t%.0f\t%.0f\t%.0f%%", setting.name, name, 1000*through.median(),
-					float64(want.size)/MB/through.median(), float64(want.size)/MB/direct.median(), 100*direct.median()/through.median())
+				cpu = (d.gateway.cpuSeconds(b) - cpu) / float64(want.rounds)
+				shares := make([]string, 2)
+				for i := range direct {
+					shares[i] = fmt.Sprintf("%.0f%%", 100*direct[i].median()/through.median())
+				}
+				results.row("%s\t%s\t%.2f\t%.0f\t%.1f\t%.0f\t%s\t%s", s.name, name, 1000*through.median(),
+					float64(want.size)/MB/through.median(), 1000*cpu, float64(want.size)/MB/direct[0].median(), shares[0], shares[1])
 			}
 		})
 	}

@@ -8,12 +8,14 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"text/tabwriter"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluis-gateway/sluis/registry/bucket"
 	"github.com/sluis-gateway/sluis/test/rig"
 	"github.com/sluis-gateway/sluis/test/services"
 )
@@ -32,6 +34,7 @@ const (
 var (
 	rounds   = flag.Int("rounds", 3, "timed runs of each contender")
 	minio    = flag.Bool("minio", false, "use the minio from PATH in place of versitygw")
+	warm     = flag.Int("warm", 0, "MiB to touch and free before each timed upload, on a virtual machine that gives free memory back to its host")
 	profiles = flag.String("profiles", "", "folder for CPU profiles of the gateway")
 )
 
@@ -44,7 +47,7 @@ func store(b *testing.B, latency time.Duration) (direct, far services.Bucket) {
 	} else {
 		direct = services.S3(b)
 	}
-	b.Cleanup(func() { empty(b, direct) })
+	b.Cleanup(func() { empty(b, direct.Open(b)) })
 	if latency == 0 {
 		return direct, direct
 	}
@@ -52,16 +55,28 @@ func store(b *testing.B, latency time.Duration) (direct, far services.Bucket) {
 }
 
 // empty frees the memory that the store keeps a finished run's objects in.
-func empty(b *testing.B, bucket services.Bucket) {
-	client, ctx := bucket.Open(b), background
+func empty(b *testing.B, objects bucket.Bucket) {
 	for _, prefix := range []string{"orgs/", "tusd/"} {
 		var keys []string
-		for object, err := range client.List(ctx, prefix, "") {
+		for object, err := range objects.List(background, prefix, "") {
 			require.NoError(b, err)
 			keys = append(keys, object.Key)
 		}
-		require.NoError(b, client.Delete(ctx, keys...))
+		require.NoError(b, objects.Delete(background, keys...))
 	}
+}
+
+// warmMemory keeps the host's page faults, which strike at random, out of what is timed next.
+func warmMemory(b *testing.B) {
+	if *warm == 0 {
+		return
+	}
+	memory, err := syscall.Mmap(-1, 0, *warm*MiB, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	require.NoError(b, err)
+	for page := range slices.Chunk(memory, os.Getpagesize()) {
+		page[0] = 1
+	}
+	require.NoError(b, syscall.Munmap(memory))
 }
 
 // samples are the outcomes of several rounds.

@@ -95,7 +95,7 @@ func compare(b *testing.B, loads ...load) {
 						speed[i], cpu[i] = append(speed[i], float64(l.files)*float64(l.size)/MB/u.seconds), append(cpu[i], u.cpu)
 						peaks[i].peakRSS, peaks[i].temporary = max(peaks[i].peakRSS, u.peakRSS), max(peaks[i].temporary, u.temporary)
 					})
-					empty(b, direct)
+					empty(b, direct.Open(b))
 				}
 			}
 
@@ -115,7 +115,7 @@ func compare(b *testing.B, loads ...load) {
 						roundTrips = float64(trips.Load())
 					}
 				})
-				empty(b, direct)
+				empty(b, direct.Open(b))
 				results.row("%s\t%s\t%.1f\t%.0f%%\t%.2fx\t%.2f\t%d\t%d\t%.1f\t%.1f", l.name, c.name,
 					speed[i].median(), speed[i].spread(), speed[0].median()/speed[i].median(), cpu[i].median(),
 					peaks[i].peakRSS/MiB, peaks[i].temporary/MiB, calls/float64(l.files), roundTrips/float64(l.files))

@@ -41,6 +41,7 @@ func newScratch(b *testing.B) string {
 var peakRSS = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
 func (p process) measure(b *testing.B, run func()) usage {
+	warmMemory(b)
 	require.NoError(b, os.WriteFile(p.path("clear_refs"), []byte("5"), 0)) // resets the peak
 	stop, peak := make(chan struct{}), make(chan int64, 1)
 	go func() {
