@@ -81,7 +81,7 @@ RUN  ?= .
 .PHONY: faults
 faults: test-tools
 	go test -count=1 -tags faults -timeout 1h -v ./test/faults -run '$(RUN)' -seed $(SEED)
-	go test -count=1 -tags faults -timeout 1h -v ./test/limits -run '$(RUN)' -bench '$(RUN)' -benchtime 1x
+	go test -count=1 -tags faults -timeout 1h -v ./test/limits -run '$(RUN)'
 
 # The tests, and the gateways that they start, with the race detector.
 PACKAGES ?= ./...

@@ -23,14 +23,20 @@ import (
 type door func(b *testing.B, r *rig.Rig, f file, timed func(func())) string
 
 func viaTus(b *testing.B, r *rig.Rig, f file, timed func(func())) string {
-	document, lock := r.Bearer(admin.token).Announce(b, int(f.size))
-	timed(func() {
-		each(b, 1, 1, admin, func(l *link, _ int) error {
-			_, err := l.upload(r.URL+"/files/", underLock(document, lock), f, f.size)
-			return err
+	return viaChunks(f.size)(b, r, f, timed)
+}
+
+func viaChunks(size int64) door {
+	return func(b *testing.B, r *rig.Rig, f file, timed func(func())) string {
+		document, lock := r.Bearer(admin.token).Announce(b, int(f.size))
+		timed(func() {
+			each(b, 1, 1, admin, func(l *link, _ int) error {
+				_, err := l.upload(r.URL+"/files/", underLock(document, lock), f, size)
+				return err
+			})
 		})
-	})
-	return document
+		return document
+	}
 }
 
 func viaPartials(b *testing.B, r *rig.Rig, f file, timed func(func())) string {
