@@ -1,6 +1,8 @@
 package auth_test
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/base64"
 	"maps"
 	"net/http"
@@ -119,7 +121,7 @@ func TestTheCallerIsWhatTokenAndHeaderSay(t *testing.T) {
 
 func uploadToken(ttl time.Duration) auth.UploadToken {
 	return auth.UploadToken{
-		Uploader: "portal/7", ClientID: "portal", UserID: "7", Document: uuid.New(), LockTag: "tag", Unlock: true,
+		ClientID: "portal", UserID: "7", Document: uuid.New(), LockTag: "tag", Unlock: true,
 		ExpiresAt: time.Unix(in(ttl), 0),
 	}
 }
@@ -129,12 +131,21 @@ func TestAnUploadTokenActsForItsIssuer(t *testing.T) {
 	caller, got, err := a.Any(t.Context(), request(a.SignUpload(issued)))
 	require.NoError(t, err)
 	require.Equal(t, issued, *got)
-	require.Equal(t, issued.Uploader, caller.Uploader())
+	require.Equal(t, "portal/7", caller.Uploader())
 	require.True(t, caller.All)
 
 	issued.ClientID = "removed"
 	_, _, err = a.Any(t.Context(), request(a.SignUpload(issued)))
 	require.Equal(t, "invalid-client-identifier", refusal(t, err))
+}
+
+func TestAnUploadTokenMayHaveClaimsThatWeDoNotRead(t *testing.T) {
+	key := hmac.New(sha256.New, []byte(ours))
+	key.Write([]byte("upload"))
+	signed := token(t, jwt.SigningMethodHS256, key.Sum(nil), jwt.MapClaims{"uploader": "portal/7", "client": "portal", "user": "7", "exp": in(time.Hour)})
+	caller, _, err := authenticator(ours).Any(t.Context(), request("sluis_"+signed))
+	require.NoError(t, err)
+	require.Equal(t, "portal/7", caller.Uploader())
 }
 
 func TestARememberedTokenStillExpires(t *testing.T) {

@@ -87,16 +87,21 @@ func (a *Authenticator) clientKeys(token *jwt.Token) (any, error) {
 	if id == "" {
 		return nil, registry.Unauthorized("missing-client-identifier", "The token has no client_id claim.")
 	}
-	var set jwt.VerificationKeySet
-	for _, secret := range a.clients[id].Secrets {
-		if secret != "" {
-			set.Keys = append(set.Keys, []byte(secret))
-		}
-	}
+	set := keySet(a.clients[id].Secrets, func(secret string) []byte { return []byte(secret) })
 	if set.Keys == nil {
 		return nil, errUnknownClient
 	}
 	return set, nil
+}
+
+// keySet makes a key of each secret that is set.
+func keySet(secrets []string, key func(secret string) []byte) (set jwt.VerificationKeySet) {
+	for _, secret := range secrets {
+		if secret != "" {
+			set.Keys = append(set.Keys, key(secret))
+		}
+	}
+	return set
 }
 
 // refusal gives a parser's error the code that ZGW clients know it by.

@@ -22,7 +22,6 @@ const (
 
 // UploadToken is good for uploads under one lock, or to one stage. Its bearer can read it.
 type UploadToken struct {
-	Uploader string    `json:"uploader"`
 	ClientID string    `json:"client"`
 	UserID   string    `json:"user,omitempty"`
 	UserName string    `json:"name,omitempty"`
@@ -78,12 +77,7 @@ func (a *Authenticator) VerifyLink(purpose, token string) (subject string, err e
 
 // parseOwn verifies a token that we signed, with the current secret or the previous one.
 func (a *Authenticator) parseOwn(kind, token string, claims jwt.Claims, validation jwt.ParserOption) error {
-	var set jwt.VerificationKeySet
-	for _, secret := range a.options.Secrets {
-		if secret != "" {
-			set.Keys = append(set.Keys, deriveKey(secret, kind))
-		}
-	}
+	set := keySet(a.options.Secrets, func(secret string) []byte { return deriveKey(secret, kind) })
 	keys := func(*jwt.Token) (any, error) { return set, nil }
 	_, err := jwt.ParseWithClaims(token, claims, keys, jwt.WithValidMethods([]string{"HS256"}), validation)
 	return err

@@ -23,7 +23,7 @@ func (a *Authenticator) Ticket(ctx context.Context, r *http.Request) (registry.T
 // Delegate returns an upload token that stands for the ticket until expiry.
 func (a *Authenticator) Delegate(t registry.Ticket, expiry time.Time) string {
 	return a.SignUpload(UploadToken{
-		Uploader: t.Caller.Uploader(), ClientID: t.Caller.ClientID, UserID: t.Caller.UserID, UserName: t.Caller.UserName,
+		ClientID: t.Caller.ClientID, UserID: t.Caller.UserID, UserName: t.Caller.UserName,
 		Document: t.Document, LockTag: t.LockTag, Stage: t.Stage, Unlock: t.Unlock, ExpiresAt: expiry,
 	})
 }
