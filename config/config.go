@@ -27,7 +27,9 @@ type Config struct {
 	PublicURL     URL     `env:"PUBLIC_URL" doc:"Required. The address that clients use, with its port and path prefix. Every URL in an answer is built from it, never from request headers. The proxy must not strip the prefix."`
 	CORSOrigins   Origins `env:"CORS_ORIGINS" envDefault:"*" doc:"Origins whose pages may call Sluis, separated by commas; these may also send cookies. Or an asterisk for any origin, without cookies. Or off, when the proxy does CORS."`
 
-	DatabaseURL      string `env:"DATABASE_URL" doc:"Required. PostgreSQL 14 or later. A replica opens ten connections unless pool_max_conns in the URL says otherwise. Through PgBouncer, add default_query_exec_mode=cache_describe."`
+	DatabaseURL     string        `env:"DATABASE_URL" doc:"Required. PostgreSQL 14 or later. A replica opens ten connections unless pool_max_conns in the URL says otherwise. Through a PgBouncer without max_prepared_statements, add default_query_exec_mode=cache_describe."`
+	DatabaseTimeout time.Duration `env:"DATABASE_TIMEOUT" envDefault:"20s" doc:"How long a query may take, and how long the wait for a connection. Migrations and jobs have longer limits of their own."`
+
 	S3Bucket         string `env:"S3_BUCKET" doc:"The bucket that holds the files. Credentials and region come from the usual AWS settings."`
 	S3Endpoint       URL    `env:"S3_ENDPOINT" doc:"An S3 server other than Amazon's, addressed in path style."`
 	S3PublicEndpoint URL    `env:"S3_PUBLIC_ENDPOINT" doc:"The S3 address that clients can reach. With it, signed PUTs and download links bypass Sluis."`
@@ -48,7 +50,7 @@ type Config struct {
 	MaxUploadBytes Bytes         `env:"MAX_UPLOAD_BYTES" envDefault:"1TiB" doc:"The largest file."`
 	QuotaStages    int64         `env:"QUOTA_STAGES" envDefault:"1000" doc:"Open uploads per uploader."`
 	QuotaBytes     Bytes         `env:"QUOTA_BYTES" envDefault:"5TiB" doc:"Total size of an uploader's open uploads."`
-	BufferBytes    Bytes         `env:"BUFFER_BYTES" envDefault:"256MiB" doc:"Upload buffers of the whole process. Go's soft memory limit is this plus 150 MiB, unless GOMEMLIMIT is set."`
+	BufferBytes    Bytes         `env:"BUFFER_BYTES" envDefault:"256MiB" doc:"Upload buffers of the whole process. Go's soft memory limit is this plus 128 MiB, unless GOMEMLIMIT is set. Past that limit, clients that stand still are cut off."`
 
 	MaxConnections  int64         `env:"MAX_CONNECTIONS" envDefault:"4096" doc:"Open connections of one replica. Each holds memory beside the upload buffers; one more is answered 503."`
 	IdleTimeout     time.Duration `env:"IDLE_TIMEOUT" envDefault:"1m" doc:"How long a request body may stand still. A download gets twice as long."`
@@ -147,6 +149,7 @@ func (c *Config) validate() error {
 		"SLUIS_TOKEN_MAX_AGE": int64(c.TokenMaxAge), "SLUIS_GRANTS_TTL": int64(c.GrantsTTL),
 		"SLUIS_STAGE_TTL": int64(c.StageTTL), "SLUIS_SWEEP_INTERVAL": int64(c.SweepInterval),
 		"SLUIS_IDLE_TIMEOUT": int64(c.IdleTimeout), "SLUIS_SHUTDOWN_TIMEOUT": int64(c.ShutdownTimeout),
+		"SLUIS_DATABASE_TIMEOUT": int64(c.DatabaseTimeout),
 		"SLUIS_MAX_UPLOAD_BYTES": int64(c.MaxUploadBytes), "SLUIS_QUOTA_BYTES": int64(c.QuotaBytes),
 		"SLUIS_QUOTA_STAGES": c.QuotaStages, "SLUIS_MAX_CONNECTIONS": c.MaxConnections,
 	} {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluis-gateway/sluis/config"
@@ -56,7 +57,11 @@ func (a *application) open(ctx context.Context) (err error) {
 	if a.bucket, err = openObservedBucket(ctx, a.config, a.telemetry.ObserveS3); err != nil {
 		return fmt.Errorf("open the bucket: %w", err)
 	}
-	if a.pool, err = openTracedPool(ctx, a.config, a.telemetry.QueryTracer()); err != nil {
+	tracers := []pgx.QueryTracer{queryTimeout(a.config.DatabaseTimeout)}
+	if tracer := a.telemetry.QueryTracer(); tracer != nil {
+		tracers = append(tracers, tracer)
+	}
+	if a.pool, err = openPool(ctx, a.config, tracers...); err != nil {
 		return err
 	}
 	a.closers = append(a.closers, a.pool.Close)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/multitracer"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluis-gateway/sluis/config"
@@ -22,11 +23,7 @@ const (
 )
 
 // openPool connects only when the pool is first used.
-func openPool(ctx context.Context, cfg config.Config) (*pgxpool.Pool, error) {
-	return openTracedPool(ctx, cfg, nil)
-}
-
-func openTracedPool(ctx context.Context, cfg config.Config, tracer pgx.QueryTracer) (*pgxpool.Pool, error) {
+func openPool(ctx context.Context, cfg config.Config, tracers ...pgx.QueryTracer) (*pgxpool.Pool, error) {
 	settings, err := pgxpool.ParseConfig(cfg.DatabaseURL)
 	if err != nil {
 		// pgx quotes the text, and cannot find the password in one that it cannot parse.
@@ -39,7 +36,10 @@ func openTracedPool(ctx context.Context, cfg config.Config, tracer pgx.QueryTrac
 	if settings.ConnConfig.ConnectTimeout == 0 {
 		settings.ConnConfig.ConnectTimeout = defaultConnectTimeout
 	}
-	settings.ConnConfig.Tracer = tracer
+	if settings.PingTimeout == 0 {
+		settings.PingTimeout = settings.ConnConfig.ConnectTimeout
+	}
+	settings.ConnConfig.Tracer = multitracer.New(tracers...)
 	return pgxpool.NewWithConfig(ctx, settings)
 }
 

@@ -22,10 +22,14 @@ var files embed.FS
 const (
 	lockKey  = 0x736c756973 // "sluis"
 	lockPoll = 100 * time.Millisecond
+	// timeout is generous, since one statement may index every document.
+	timeout = 24 * time.Hour
 )
 
 // Up applies River's migrations and then ours. Replicas that start together take turns.
 func Up(ctx context.Context, pool *pgxpool.Pool) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	// The lock belongs to a transaction, so that it works through PgBouncer and
 	// ends with its holder, and to a connection of its own, so that a pool of one will do.
 	conn, err := pgx.ConnectConfig(ctx, pool.Config().ConnConfig)

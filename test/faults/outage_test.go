@@ -4,6 +4,7 @@ package faults
 
 import (
 	"bytes"
+	"context"
 	crand "crypto/rand"
 	"crypto/sha256"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/test/rig"
@@ -117,6 +119,44 @@ func TestAnOutageGetsAnswersThatClientsRetry(t *testing.T) {
 			requireAllComplete(t, site)
 		})
 	}
+}
+
+func TestADatabaseThatFallsSilent(t *testing.T) {
+	t.Parallel()
+	site := NewSite(t, Layout{Env: []string{"SLUIS_DATABASE_TIMEOUT=3s"}})
+	u := newUpload(t, site.Rig, 3000)
+	u.patch(t, 0, 1000).Want(t, http.StatusNoContent)
+	patience, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+
+	site.Link.Silence()
+	// More requests than connections: some wait for a query, and the rest for the pool.
+	var asking sync.WaitGroup
+	ask := func(want int, method, url string, body any, headers ...string) {
+		for range 4 {
+			asking.Go(func() {
+				answer, err := u.Try(patience, method, url, body, headers...)
+				assert.NoError(t, err)
+				assert.Equal(t, want, answer.Status, "%s %s: %s", method, url, answer.Body)
+			})
+		}
+	}
+	ask(http.StatusServiceUnavailable, http.MethodGet, u.document, nil)
+	ask(http.StatusServiceUnavailable, http.MethodPost, rig.Documents, site.NewDocument(rig.Object{"inhoud": u.data}))
+	ask(http.StatusServiceUnavailable, http.MethodPatch, u.url, u.data[1000:], chunkHeaders(1000)...)
+	ask(http.StatusLocked, http.MethodHead, u.url, nil)
+	ask(http.StatusServiceUnavailable, http.MethodGet, "/readyz", nil)
+	asking.Wait()
+
+	// The connections of the sweep and the jobs stay silent, so those have to give up on them as well.
+	site.Link.Up()
+	require.Eventually(t, func() bool {
+		answer, _ := u.Try(patience, http.MethodHead, u.url, nil)
+		return answer.Status == http.StatusOK
+	}, time.Minute, 100*time.Millisecond)
+	u.finish(t)
+	playEachDoor(site, 0, Plot{Plain: true, Size: sized(40 * kibibyte)})()
+	requireAllComplete(t, site)
 }
 
 func requireAllComplete(t *testing.T, site *Site) {

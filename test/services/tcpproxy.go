@@ -22,6 +22,7 @@ type TCPProxy struct {
 	// relay moves a connection's bytes in one direction, until they end.
 	relay    func(dst, src *net.TCPConn, toServer bool) error
 	down     atomic.Bool
+	silent   atomic.Bool
 	delay    atomic.Int64
 	cutAfter atomic.Int64 // bytes left; zero if no cut is due
 
@@ -66,8 +67,14 @@ func (p *TCPProxy) Down() {
 	p.Cut()
 }
 
-// Up ends Down.
-func (p *TCPProxy) Up() { p.down.Store(false) }
+// Silence drops all bytes, of new connections too until Up. A connection that has lost any stays silent for good.
+func (p *TCPProxy) Silence() { p.silent.Store(true) }
+
+// Up ends Down and Silence.
+func (p *TCPProxy) Up() {
+	p.down.Store(false)
+	p.silent.Store(false)
+}
 
 // SetRoundTrip delays bytes by half of d in each direction, without slowing their flow.
 func (p *TCPProxy) SetRoundTrip(d time.Duration) { p.delay.Store(int64(d / 2)) }
@@ -158,8 +165,9 @@ func (p *TCPProxy) relayWithFaults(dst, src *net.TCPConn, toServer bool) error {
 		}
 	}()
 	var writeErr error
+	var lost bool
 	for packet := range packets {
-		if writeErr == nil {
+		if lost = lost || p.silent.Load(); writeErr == nil && !lost {
 			time.Sleep(time.Until(packet.due))
 			if _, writeErr = dst.Write(packet.data); writeErr != nil {
 				_ = src.SetReadDeadline(time.Now())
