@@ -139,6 +139,23 @@ func TestDoctorDoesNotMigrate(t *testing.T) {
 	require.Zero(t, tables.RowsAffected())
 }
 
+// Whether a pooler carries prepared statements over depends on its version, so the test first tries that itself.
+func TestDoctorKnowsWhetherAPoolerNeedsASetting(t *testing.T) {
+	t.Parallel()
+	r := healthy(t)
+	pooled := strings.Replace(services.PgBouncer(t, r.Database), "cache_describe", "cache_statement", 1)
+	_, err := services.Connect(t, pooled).Exec(t.Context(), "SELECT $1::int", 1)
+	require.NoError(t, err)
+	_, err = services.Connect(t, pooled).Exec(t.Context(), "SELECT $1::int", 1)
+	t.Log("a second client that prepares the same statement gets:", err)
+
+	var failures []string
+	if err != nil {
+		failures = append(failures, "cache_describe")
+	}
+	sluis(t, r, "doctor", "SLUIS_DATABASE_URL="+pooled).requireFailures(t, failures...)
+}
+
 func TestAnInterruptedDoctorLeavesNothing(t *testing.T) {
 	t.Parallel()
 	proxy := services.NewS3Proxy(t, services.S3(t))
