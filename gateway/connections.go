@@ -1,27 +1,100 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"net"
-	"net/http"
-	"sync/atomic"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/sluis-gateway/sluis/gateway/problem"
 )
 
-const crowdedBody = `{"type":"about:blank","code":"too-many-connections","title":"Service Unavailable","status":503,` +
-	`"detail":"The replica has reached its limit of open connections. Try again."}`
+// These refusals come before there is a request to answer.
+var (
+	tooManyConnections = rawAnswer("503 Service Unavailable\r\nRetry-After: 1", problem.ContentType,
+		`{"type":"about:blank","code":"too-many-connections","title":"Service Unavailable","status":503,`+
+			`"detail":"The replica has reached its limit of open connections. Try again."}`)
+	tooManyHeaders = rawAnswer("431 Request Header Fields Too Large", "text/plain", "431 Too Many Header Fields")
+)
 
-// limitConnections returns a ConnState hook that turns away connections beyond
-// limit, since each holds memory. It answers without reading, which would take more.
-func limitConnections(limit int64) func(net.Conn, http.ConnState) {
-	var open atomic.Int64
-	return func(conn net.Conn, state http.ConnState) {
-		switch {
-		case state == http.StateClosed:
-			open.Add(-1)
-		case state == http.StateNew && open.Add(1) > limit && limit > 0:
-			_, _ = fmt.Fprintf(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nRetry-After: 1\r\n"+
-				"Content-Type: application/problem+json\r\nContent-Length: %d\r\n\r\n%s", len(crowdedBody), crowdedBody)
-			_ = conn.Close()
+func rawAnswer(head, contentType, body string) string {
+	return fmt.Sprintf("HTTP/1.1 %s\r\nConnection: close\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s", head, contentType, len(body), body)
+}
+
+// connections is a listener that keeps the number of its connections, and the memory that they hold, within limits.
+type connections struct {
+	*net.TCPListener
+	limit  int64 // zero for none
+	memory *memoryGuard
+	shed   prometheus.Counter
+
+	mu   sync.Mutex
+	open map[*connection]struct{}
+}
+
+func (g *Gateway) limit(listener *net.TCPListener) net.Listener {
+	all := &connections{TCPListener: listener, limit: g.options.MaxConnections, shed: g.metrics.shed, open: map[*connection]struct{}{}}
+	all.memory = &memoryGuard{limit: g.options.MaxMemory, shed: all.shedStillest, log: g.options.Log}
+	return all
+}
+
+// Accept turns away connections beyond the limit. It answers without reading, which would take memory.
+func (all *connections) Accept() (net.Conn, error) {
+	for {
+		all.memory.await(nil)
+		socket, err := all.AcceptTCP()
+		if err != nil {
+			return nil, err
 		}
+		if c := (&connection{TCPConn: socket, all: all, closed: make(chan struct{})}); all.add(c) {
+			return c, nil
+		}
+		_, _ = io.WriteString(socket, tooManyConnections)
+		_ = socket.Close()
+	}
+}
+
+func (all *connections) add(c *connection) bool {
+	c.busy()
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.limit > 0 && int64(len(all.open)) >= all.limit {
+		return false
+	}
+	all.open[c] = struct{}{}
+	return true
+}
+
+func (all *connections) remove(c *connection) (wasOpen bool) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	_, wasOpen = all.open[c]
+	delete(all.open, c)
+	return wasOpen
+}
+
+// shedStillest closes the tenth of the connections that has stood still the longest, as far as that is atLeast.
+func (all *connections) shedStillest(atLeast time.Duration) {
+	type candidate struct {
+		*connection
+		still time.Duration
+	}
+	var found []candidate
+	all.mu.Lock()
+	now, tenth := uptime(), len(all.open)/10+1
+	for c := range all.open {
+		if still := now - time.Duration(c.waitingSince.Load()); still >= atLeast {
+			found = append(found, candidate{c, still})
+		}
+	}
+	all.mu.Unlock()
+	slices.SortFunc(found, func(a, b candidate) int { return cmp.Compare(b.still, a.still) })
+	for _, c := range found[:min(len(found), tenth)] {
+		c.shed()
 	}
 }

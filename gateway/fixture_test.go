@@ -46,7 +46,7 @@ func start(t *testing.T, options gateway.Options, mount func(gin.IRouter)) *edge
 	mount(g.Routes)
 
 	result := make(chan error, 1)
-	go func() { result <- g.Serve(ctx, listener) }()
+	go func() { result <- g.Serve(ctx, listener.(*net.TCPListener)) }()
 	e.stopped = sync.OnceValue(func() error { return <-result })
 	t.Cleanup(func() {
 		stop()

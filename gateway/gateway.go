@@ -37,6 +37,8 @@ type Options struct {
 	ShutdownTimeout time.Duration
 	// MaxConnections may be open at once. Zero is no limit.
 	MaxConnections int64
+	// MaxMemory is the memory of the process past which clients that stand still are cut off. Zero is no limit.
+	MaxMemory int64
 	// Checks are what /readyz asks, by name.
 	Checks  map[string]func(context.Context) error
 	Metrics prometheus.Registerer
@@ -113,18 +115,18 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Serve answers on listener until ctx ends. Then tus uploads are told to save
 // and stop, since they can go on at another replica; other requests get time to finish.
-func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
+func (g *Gateway) Serve(ctx context.Context, listener *net.TCPListener) error {
 	server := &http.Server{
 		Handler:           g,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       keepAlive,
-		ConnState:         limitConnections(g.options.MaxConnections),
+		ConnState:         followState,
 		ErrorLog:          slog.NewLogLogger(g.options.Log.Handler(), slog.LevelWarn),
 	}
 	defer server.Close()
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(g.limit(listener)) }()
 	select {
 	case err := <-failed:
 		return err

@@ -12,6 +12,7 @@ type requestMetrics struct {
 	requests       *prometheus.CounterVec
 	seconds        *prometheus.HistogramVec
 	received, sent prometheus.Counter
+	shed           prometheus.Counter
 }
 
 // newRequestMetrics registers nothing with a nil registerer.
@@ -33,6 +34,9 @@ func newRequestMetrics(registerer prometheus.Registerer) *requestMetrics {
 		}),
 		sent: register.NewCounter(prometheus.CounterOpts{
 			Name: "sluis_http_sent_bytes_total", Help: "Bytes of response bodies, counted when a request ends.",
+		}),
+		shed: register.NewCounter(prometheus.CounterOpts{
+			Name: "sluis_http_connections_shed_total", Help: "Connections that were closed because memory was short.",
 		}),
 	}
 }

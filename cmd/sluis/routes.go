@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"net/url"
+	"runtime/debug"
 
 	"github.com/sluis-gateway/sluis/gateway"
 	"github.com/sluis-gateway/sluis/gateway/api"
@@ -23,6 +24,7 @@ func (a *application) gateway() (*gateway.Gateway, error) {
 		IdleTimeout:     a.config.IdleTimeout,
 		ShutdownTimeout: a.config.ShutdownTimeout,
 		MaxConnections:  a.config.MaxConnections,
+		MaxMemory:       max(debug.SetMemoryLimit(-1), memoryNeeded(a.config)), // a low GOMEMLIMIT costs no client its connection
 		Checks: map[string]func(context.Context) error{
 			"database": a.pool.Ping,
 			"bucket":   func(ctx context.Context) error { return bucket.Ping(ctx, a.bucket) },

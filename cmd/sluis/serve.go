@@ -19,9 +19,11 @@ import (
 )
 
 // memoryHeadroom is for everything but upload buffers.
-const memoryHeadroom = 150 << 20
+const memoryHeadroom = 128 << 20
 
 const heapFloor = 16 << 20
+
+func memoryNeeded(cfg config.Config) int64 { return int64(cfg.BufferBytes) + memoryHeadroom }
 
 type serveCommand struct{}
 
@@ -41,7 +43,7 @@ func serve(ctx context.Context, cfg config.Config, ready func() error) error {
 		log.Warn(warning)
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(cfg.BufferBytes) + memoryHeadroom)
+		debug.SetMemoryLimit(memoryNeeded(cfg))
 	}
 
 	// Never touched, so never resident. It keeps the collector from running every few requests on a tiny heap.
@@ -80,7 +82,7 @@ func serve(ctx context.Context, cfg config.Config, ready func() error) error {
 		}
 		running.Go(func() error { return app.telemetry.Serve(ctx, private) })
 	}
-	running.Go(func() error { return edge.Serve(ctx, listener) })
+	running.Go(func() error { return edge.Serve(ctx, listener.(*net.TCPListener)) })
 	running.Go(func() error {
 		app.registry.SweepEvery(ctx, cfg.SweepInterval)
 		return nil

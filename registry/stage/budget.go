@@ -14,8 +14,8 @@ const blockSize = 64 << 10
 var blockPool = sync.Pool{New: func() any { return new([blockSize]byte) }}
 
 // budget is the process's allowance of blocks. A transfer may wait for more
-// while it holds one block at most. Such single blocks take five eighths of the
-// budget at most, downloads two, and a grant one, so every wait ends.
+// while it holds one block at most. Such single blocks take four eighths of the
+// budget at most, downloads three, and a grant one, so every wait ends.
 type budget struct {
 	blocks       *semaphore.Weighted
 	maxGrant     int64
@@ -28,30 +28,31 @@ type budget struct {
 func newBudget(bytes int64) *budget {
 	eighth := max(bytes/blockSize/8, 1)
 	return &budget{
-		blocks: semaphore.NewWeighted(8 * eighth), maxGrant: eighth, maxTransfers: 5 * eighth,
-		readAhead: semaphore.NewWeighted(2 * eighth),
+		blocks: semaphore.NewWeighted(8 * eighth), maxGrant: eighth, maxTransfers: 4 * eighth,
+		readAhead: semaphore.NewWeighted(3 * eighth),
 	}
 }
 
 // admit counts a transfer in, until it calls leave.
-func (b *budget) admit() (leave func(), err error) {
+func (b *budget) admit(ctx context.Context) (leave func(), err error) {
 	transfers := b.transfers.Add(1)
 	leave = func() { b.transfers.Add(-1) }
 	if transfers > b.maxTransfers {
 		leave()
 		return nil, ErrCrowded
 	}
-	// In a crowd, connections and goroutines weigh as much as buffers do. They take the downloads' share.
+	// In a crowd, connections and goroutines weigh as much as buffers do. They take the downloads' share,
+	// and wait for it, since the buffers are full by the time that a crowd has gathered.
 	if transfers <= b.maxGrant || !b.readAhead.TryAcquire(1) {
 		return leave, nil
 	}
-	if !b.blocks.TryAcquire(1) {
+	if err := b.wait(ctx, 1); err != nil {
 		b.readAhead.Release(1)
-		return leave, nil
+		leave()
+		return nil, err
 	}
 	return func() {
-		b.blocks.Release(1)
-		b.readAhead.Release(1)
+		b.endReadAhead(1)
 		b.transfers.Add(-1)
 	}, nil
 }

@@ -92,7 +92,7 @@ type flight struct {
 // waits until all that it read is in the bucket. It returns what is stored but
 // not recorded, also beside an error.
 func (t *transfer) run(ctx context.Context) (progress, error) {
-	leave, err := t.store.budget.admit()
+	leave, err := t.store.budget.admit(ctx)
 	if err != nil {
 		return progress{}, err
 	}

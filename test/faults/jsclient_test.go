@@ -47,7 +47,7 @@ func TestTusJSClientOutlastsTheDeathOfItsReplica(t *testing.T) {
 	site := NewSite(t, Layout{Replicas: 3})
 	finish := startJSUpload(t, site)
 	awaitStoredBytes(t, site, 1)
-	holder := slices.IndexFunc(site.Replicas, func(replica *rig.Replica) bool { return site.gauge(t, replica, "sluis_transfers") > 0 })
+	holder := slices.IndexFunc(site.Replicas, func(replica *rig.Replica) bool { return replica.Metric(t, "sluis_transfers") > 0 })
 	require.NotEqual(t, -1, holder)
 	site.Replicas[holder].Kill()
 	require.Contains(t, finish(), "HEAD")

@@ -75,7 +75,7 @@ func (s *Site) orphans(t testing.TB) (keys []string) {
 // buffered returns the buffer memory that a replica counts, once the requests that clients left behind have ended.
 func (s *Site) buffered(t testing.TB, replica *rig.Replica) (bytes float64) {
 	for range 100 {
-		if bytes = s.gauge(t, replica, "sluis_buffer_bytes"); bytes == 0 {
+		if bytes = replica.Metric(t, "sluis_buffer_bytes"); bytes == 0 {
 			break
 		}
 		time.Sleep(100 * time.Millisecond)

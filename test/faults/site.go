@@ -3,7 +3,6 @@ package faults
 import (
 	"context"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
 	"strconv"
@@ -150,14 +149,4 @@ func (s *Site) exec(t testing.TB, statements ...string) {
 		_, err := s.pool.Exec(context.Background(), statement)
 		require.NoError(t, err, statement)
 	}
-}
-
-// gauge reads one of a replica's metrics.
-func (s *Site) gauge(t testing.TB, replica *rig.Replica, name string) float64 {
-	metrics := s.Bearer("").Do(t, http.MethodGet, replica.PrivateURL+"/metrics", nil).Want(t, http.StatusOK)
-	_, rest, found := strings.Cut(string(metrics.Body), "\n"+name+" ")
-	require.True(t, found, name)
-	value, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-	require.NoError(t, err)
-	return value
 }

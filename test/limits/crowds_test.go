@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -59,7 +58,7 @@ func TestTwoThousandSlowUploads(t *testing.T) {
 
 	for name, open := range doors {
 		t.Run(name, func(t *testing.T) {
-			r := rig.Start(t, rig.Options{})
+			r := rig.Start(t, cappedForACrowd())
 			admin := r.Client(rig.Admin)
 			watched := admin.Create(t, nil)["url"].(string)
 			var uploads, begun sync.WaitGroup
@@ -112,6 +111,7 @@ func TestTwoThousandSlowUploads(t *testing.T) {
 			require.NoError(t, database.QueryRow(t.Context(), `
 				SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'`).Scan(&connections))
 			require.LessOrEqual(t, connections, 10)
+			require.Zero(t, r.Replicas[0].Metric(t, shedConnections))
 			requireWithin(t, r, memoryPromise)
 		})
 	}
@@ -129,40 +129,6 @@ func readUntil(t *testing.T, c rig.Client, document string, done <-chan struct{}
 			return waits
 		case <-time.After(50 * time.Millisecond):
 		}
-	}
-}
-
-// TestCrowdsThatStandStill brings more clients than a replica takes, who each hold all that they may.
-func TestCrowdsThatStandStill(t *testing.T) {
-	const clients = 5000
-	padding := strings.Repeat("a", mebibyte-100)
-	for name, arrive := range map[string]func(t *testing.T, r *rig.Rig, token, document string){
-		"unfinished headers": func(t *testing.T, r *rig.Rig, _, _ string) {
-			dial(t, r).send("GET / HTTP/1.1\r\nX-Long: " + padding[:63*kibibyte])
-		},
-		"unfinished JSON": func(t *testing.T, r *rig.Rig, token, _ string) {
-			begin(t, r, token, http.MethodPost, rig.Documents, mebibyte).send(`{"titel":"` + padding[:200*kibibyte])
-		},
-		"unread downloads": func(t *testing.T, r *rig.Rig, token, document string) {
-			q := dial(t, r)
-			require.NoError(t, q.Conn.(*net.TCPConn).SetReadBuffer(4*kibibyte))
-			q.send(fmt.Sprintf("GET %s/download HTTP/1.1\r\nHost: sluis\r\nAuthorization: Bearer %s\r\n\r\n", strings.TrimPrefix(document, r.URL), token))
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			// On a directory, so that the kernel does not buffer every download a second time.
-			r := rig.Start(t, rig.Options{Directory: true})
-			admin := r.Client(rig.Admin)
-			document := admin.Create(t, rig.Object{"inhoud": make([]byte, 8*mebibyte)})["url"].(string)
-			t.Run("crowd", func(t *testing.T) {
-				for range clients {
-					arrive(t, r, admin.Token, document)
-				}
-				time.Sleep(3 * time.Second)
-			})
-			requireWithin(t, r, memoryCap)
-			eventually(t, http.StatusOK, func() rig.Response { return begin(t, r, admin.Token, http.MethodGet, document, 0).answer() })
-		})
 	}
 }
 

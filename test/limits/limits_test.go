@@ -17,13 +17,20 @@ import (
 	"github.com/sluis-gateway/sluis/test/rig"
 )
 
-var defaults = rig.Shared(rig.Options{})
+var defaults = rig.Shared(capped())
 
 func requireRefusal(t *testing.T, answer rig.Response, status int, code string) {
 	t.Helper()
 	if answer.Want(t, status); code != "" {
 		require.Equal(t, code, answer.Code(t))
 	}
+}
+
+func headerLines(n int) (text string) {
+	for i := range n {
+		text += fmt.Sprintf("%x: 1\r\n", i)
+	}
+	return text
 }
 
 func TestInputPastALimitIsRefused(t *testing.T) {
@@ -62,6 +69,9 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	}{
 		"headers":              {get(rig.Documents, "X-Long", long(80*kibibyte)), 431, ""},
 		"headers, within":      {get(rig.Documents, "X-Long", long(60*kibibyte)), 200, ""},
+		"header lines":         {dial(t, r).send("GET /healthz HTTP/1.1\r\nHost: sluis\r\n" + headerLines(2000) + "\r\n").answer(), 431, ""},
+		"header lines, within": {dial(t, r).send("GET /healthz HTTP/1.1\r\nHost: sluis\r\n" + headerLines(197) + "X-Long: " + long(9*kibibyte) + "\r\n\r\n").answer(), 200, ""},
+		"lines of a body":      {post(rig.Documents+"/_zoek", strings.Repeat("\n", 9000)+`{"uuid__in":["`+document[len(document)-36:]+`"]}`), 200, ""},
 		"query":                {get(rig.Documents + "?titel=" + long(80*kibibyte)), 431, ""},
 		"token":                {get(rig.Documents, "Authorization", "Bearer "+long(9*kibibyte)), 403, "jwt-decode-error"},
 		"inline body":          {unsent(http.MethodPost, rig.Documents, 4<<30+1), 413, "too-large"},
@@ -93,7 +103,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 
 func TestQuotas(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, rig.Options{Env: []string{"SLUIS_QUOTA_STAGES=2", "SLUIS_QUOTA_BYTES=1000"}})
+	r := rig.Start(t, capped("SLUIS_QUOTA_STAGES=2", "SLUIS_QUOTA_BYTES=1000"))
 	announce := func(user string, size int) rig.Response {
 		return r.Client(rig.Admin, user).Do(t, http.MethodPost, rig.Documents, r.NewDocument(rig.Object{"bestandsomvang": size}))
 	}
@@ -122,13 +132,13 @@ func hangUp(requests []rawRequest) {
 
 func TestUploadsAtOnce(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, rig.Options{Env: []string{"SLUIS_BUFFER_BYTES=8MiB"}})
+	r := rig.Start(t, capped("SLUIS_BUFFER_BYTES=8MiB"))
 	admin := r.Client(rig.Admin)
 	create := func() rig.Response {
 		return admin.Do(t, http.MethodPost, rig.Documents, r.NewDocument(rig.Object{"inhoud": "YWJj"}))
 	}
 	var stalled []rawRequest
-	for range 80 {
+	for range 64 {
 		_, upload := openUpload(t, admin, 10)
 		stalled = append(stalled, begin(t, r, admin.Token, http.MethodPatch, upload, 10, append(chunkAt(0), "Expect", "100-continue")...))
 		stalled[len(stalled)-1].answer().Want(t, http.StatusContinue)
@@ -140,7 +150,7 @@ func TestUploadsAtOnce(t *testing.T) {
 
 func TestConnectionsAtOnce(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, rig.Options{Env: []string{"SLUIS_MAX_CONNECTIONS=3"}})
+	r := rig.Start(t, capped("SLUIS_MAX_CONNECTIONS=3"))
 	var open []rawRequest
 	connect := func() rig.Response {
 		open = append(open, begin(t, r, "", http.MethodGet, "/healthz", 0))
@@ -157,7 +167,7 @@ func TestConnectionsAtOnce(t *testing.T) {
 func TestLargeJSONBodiesAtOnce(t *testing.T) {
 	t.Parallel()
 	for _, url := range []string{rig.Documents, rig.Documents + "/_zoek"} {
-		r := rig.Start(t, rig.Options{})
+		r := rig.Start(t, capped())
 		admin, unfinished := r.Client(rig.Admin), `{"titel":"`+strings.Repeat("a", mebibyte-20)
 		var stalled []rawRequest
 		probe := func() rig.Response { return admin.Do(t, http.MethodPost, url, unfinished+`"}`) }
@@ -176,7 +186,7 @@ func TestLargeJSONBodiesAtOnce(t *testing.T) {
 
 func TestABodyThatStandsStill(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, rig.Options{Env: []string{"SLUIS_IDLE_TIMEOUT=1s"}})
+	r := rig.Start(t, capped("SLUIS_IDLE_TIMEOUT=1s"))
 	admin := r.Client(rig.Admin)
 	_, _, parts := announceParts(t, admin, 10)
 	_, upload := openUpload(t, admin, 10)

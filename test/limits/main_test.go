@@ -25,11 +25,29 @@ const (
 	kibibyte = 1 << 10
 	mebibyte = 1 << 20
 
-	// memoryCap is a container's limit that a replica on its defaults must never reach.
+	// memoryCap is what a replica on its defaults must fit in.
 	memoryCap = 512 * mebibyte
+
+	shedConnections = "sluis_http_connections_shed_total"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
+
+func capped(settings ...string) rig.Options { return cappedAt(memoryCap, settings...) }
+
+// cappedForACrowd adds what any Go program maps and never touches: 32 MiB to index its heap, and 32 MiB for
+// FIPS entropy. An rlimit counts that. A container does not, and neither does requireWithin.
+func cappedForACrowd() rig.Options { return cappedAt(memoryCap + 64*mebibyte) }
+
+// cappedAt has the kernel refuse a replica more writable memory, which ends it. That counts
+// pages that are never touched too, so each thread's stack is cut from its usual 8 MiB.
+func cappedAt(limit int, settings ...string) rig.Options {
+	options := rig.Options{Env: settings}
+	if !faults.UnderRace {
+		options.Launcher = []string{"prlimit", fmt.Sprint("--data=", limit), fmt.Sprint("--stack=", 256*kibibyte)}
+	}
+	return options
+}
 
 func requireWithin(t testing.TB, r *rig.Rig, limit int64) {
 	t.Helper()

@@ -2,9 +2,11 @@ package rig
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -55,8 +57,9 @@ func newReplica(t testing.TB, r *Rig, prefix string) *Replica {
 // Start runs a stopped or killed replica, and waits until it accepts connections.
 func (p *Replica) Start(t testing.TB) {
 	t.Helper()
-	cmd := p.rig.Command(t, "serve")
-	cmd.Env = append(cmd.Env, "SLUIS_LISTEN="+p.Address, "SLUIS_METRICS_LISTEN="+p.private)
+	line := append(slices.Clone(p.rig.launcher), Binary(t), "serve")
+	cmd := exec.Command(line[0], line[1:]...)
+	cmd.Env = append(slices.Clone(p.rig.Env), "SLUIS_LISTEN="+p.Address, "SLUIS_METRICS_LISTEN="+p.private)
 	server := child.Server{Command: cmd, Log: p.log, Stop: syscall.SIGKILL, Ready: child.Listening(p.Address)}
 	process, err := server.Start(context.Background())
 	require.NoError(t, err)
@@ -97,8 +100,22 @@ func (p *Replica) PID() int {
 	return p.command.Process.Pid
 }
 
+// Metric reads one that has no labels.
+func (p *Replica) Metric(t testing.TB, name string) float64 {
+	t.Helper()
+	metrics := p.rig.Bearer("").Do(t, http.MethodGet, p.PrivateURL+"/metrics", nil).Want(t, http.StatusOK)
+	_, rest, found := strings.Cut(string(metrics.Body), "\n"+name+" ")
+	require.True(t, found, name)
+	value, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+	require.NoError(t, err)
+	return value
+}
+
 // Logs returns what the replica has written in all its runs.
 func (p *Replica) Logs() string { return readLog(p.log) }
+
+// ForgetLogs keeps a crash that a test has asked for from failing it.
+func (p *Replica) ForgetLogs(t testing.TB) { require.NoError(t, os.Remove(p.log)) }
 
 func readLog(path string) string {
 	text, _ := os.ReadFile(path) // missing until the first start

@@ -44,6 +44,8 @@ type Options struct {
 	Bucket *services.Bucket
 	// Env are further settings, as NAME=value. They win over the rig's own.
 	Env []string
+	// Launcher is a command, such as prlimit, that becomes a replica when given that one's command line.
+	Launcher []string
 	// Configure changes the YAML file. A client without a secret gets Secret(id).
 	Configure func(r *Rig, file *config.File)
 }
@@ -65,7 +67,8 @@ type Rig struct {
 	// HTTP is the client behind Client.Do. It follows no redirects.
 	HTTP *http.Client
 
-	dir string
+	dir      string
+	launcher []string
 }
 
 // Main is the body of a TestMain.
@@ -100,7 +103,7 @@ func start(t testing.TB, options Options, cleanup func(func())) *Rig {
 
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, ForceAttemptHTTP2: true}
 	cleanup(transport.CloseIdleConnections)
-	r := &Rig{dir: dir, Database: options.Database, HTTP: &http.Client{
+	r := &Rig{dir: dir, launcher: options.Launcher, Database: options.Database, HTTP: &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
