@@ -89,3 +89,11 @@ PACKAGES ?= ./...
 race: test-tools
 	go build -race -o .tools/race/sluis ./cmd/sluis
 	SLUIS_BINARY='$(abspath .tools/race/sluis)' go test -count=1 -race -timeout 1h $(PACKAGES)
+
+# Go fuzzes one target at a time. It saves an input that fails under testdata/fuzz, where `make test` finds it.
+FUZZTIME ?= 20s
+.PHONY: fuzz
+fuzz: test-tools
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' * | grep '$(RUN)' | sed 's|/[^/]*:func | |' | while read -r package target; do \
+		echo "$$package $$target"; go test "./$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	done

@@ -71,10 +71,11 @@ func ParseReference(reference string) (id uuid.UUID, version int, err error) {
 	if err == nil {
 		id, err = uuid.Parse(path.Base(strings.TrimSuffix(address.Path, "/download")))
 	}
-	if err == nil && address.Query().Has("versie") {
+	versioned := err == nil && address.Query().Has("versie")
+	if versioned {
 		version, err = strconv.Atoi(address.Query().Get("versie"))
 	}
-	if err != nil || id == uuid.Nil {
+	if err != nil || id == uuid.Nil || versioned && version < 1 {
 		return id, 0, fmt.Errorf("%q is neither the UUID nor the URL of a document", reference)
 	}
 	return id, version, nil
