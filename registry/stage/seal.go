@@ -151,10 +151,13 @@ func missing(err error) bool {
 // neither an upload nor an object.
 func (s *Store) assemblePatiently(ctx context.Context, st Stage) (string, error) {
 	const slowestComplete = 20 * mebibyte // a second
-	deadline := time.Now().Add(5*time.Second + time.Duration(st.Size/slowestComplete)*time.Second)
-	for {
+	for began := time.Now(); ; {
 		key, err := s.assemble(ctx, st)
-		if !missing(err) || time.Now().After(deadline) {
+		patience := 5 * time.Second
+		if key == st.multipartKey() { // while fragments are left, nobody can have called Complete
+			patience += time.Duration(st.Size/slowestComplete) * time.Second
+		}
+		if !missing(err) || time.Since(began) > patience {
 			return key, err
 		}
 		if err := pause(ctx, 500*time.Millisecond); err != nil {

@@ -58,6 +58,20 @@ func TestAPurgedUploadFailsAloud(t *testing.T) {
 	requireGone(t, Lost, err)
 }
 
+func TestALargeUploadThatCannotHaveBeenCompletedFailsWithoutTheWaitForThat(t *testing.T) {
+	const size = 1 << 30 // whose Complete would get longer than Seal waits
+	w := newWorld(t)
+	st := w.send(w.open(Intent{Size: size}).ID, file(0, 5*mebibyte))
+	// As if all parts were there, but for the last bytes.
+	w.exec(`UPDATE pieces SET size = $1::bigint - $1 % $2`, size, st.partSize)
+	w.exec(`UPDATE stages SET received = size - size % part_size`)
+	w.send(st.ID, file(0, 10))
+	w.send(st.ID, file(0, int(size%st.partSize)-10))
+	require.NoError(t, w.bucket.Abort(ctx, w.upload(st)))
+	_, err := w.Seal(ctx, st.ID)
+	requireGone(t, Lost, err)
+}
+
 func TestADamagedFragmentIsNeverSealed(t *testing.T) {
 	w := newWorld(t)
 	for _, damaged := range [][]byte{file(1, 100), file(0, 99)} {

@@ -310,6 +310,12 @@ func (t *transfer) cut(ctx context.Context) {
 }
 
 func (t *transfer) put(ctx context.Context, p *piece, number int, blocks [][]byte) error {
+	// The quota comes first, so that the bucket never holds what it refuses. A whole file was charged at its start.
+	if !t.endsFile && t.stage.Size == UnknownSize {
+		if err := t.store.charge(ctx, t.stage, p.end()); err != nil {
+			return err
+		}
+	}
 	body := bucket.Body{Size: p.Size, CRC32: p.CRC32, Open: func() io.ReadCloser {
 		unread := net.Buffers(slices.Clone(blocks))
 		return io.NopCloser(&unread)

@@ -98,11 +98,6 @@ func (w *Writer) append(ctx context.Context, chunk Chunk, endsFile bool) error {
 	}
 	if chunk.Verify == nil {
 		t.checkpoint = func(ctx context.Context, p progress) error { return w.record(ctx, p, st.Size) }
-	} else if st.Size == UnknownSize && !endsFile {
-		// With no checkpoint, nothing would ask the quota until the bucket held it all.
-		if err := w.store.charge(ctx, st, t.plannedEnd); err != nil {
-			return err
-		}
 	}
 
 	stored, err := t.runUntil(ctx, w.wanted, chunk.Interrupt)
@@ -213,11 +208,6 @@ func (w *Writer) record(ctx context.Context, p progress, size int64) error {
 	var fence lease
 	if w.lease != nil {
 		fence.name, fence.epoch = w.lease.name, w.lease.epoch
-		if size == UnknownSize {
-			if err := s.charge(ctx, st, st.Offset); err != nil {
-				return err
-			}
-		}
 	}
 	pieces := p.pieces
 	if st.State == Sealed {
