@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
-	"time"
 )
 
 const (
@@ -16,7 +15,7 @@ const (
 	// smallAnswer is what goes out also while memory is short.
 	smallAnswer = 16 << 10
 	// excuse is how long a client that we keep waiting does not count as standing still.
-	excuse = 2 * time.Second
+	excuse = maxRelief / 2
 
 	notWaiting = math.MaxInt64
 )

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/sluis-gateway/sluis/test/rig"
+	"github.com/sluis-gateway/sluis/test/services"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.Main(m, services.NoLeaks) }

@@ -13,11 +13,13 @@ import (
 
 	"github.com/gin-gonic/gin"
 	"github.com/golang-jwt/jwt/v5"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/config"
 	"github.com/sluis-gateway/sluis/gateway/auth"
+	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/test/rig"
 )
 
@@ -29,6 +31,7 @@ const (
 	unsigned     = "alg: none"
 	linkToken    = "a link's token"
 	uploadToken  = "an upload token"
+	staleUpload  = "an expired upload token"
 	noGrant      = "a client without grants"
 	clientToken  = "a client with all grants"
 	callbackOnly = "the callback token"
@@ -72,12 +75,15 @@ func TestEveryRouteRefusesWhomItShould(t *testing.T) {
 		return token
 	}
 	credentials := map[string]string{
-		noToken:      "",
-		forged:       sign(jwt.SigningMethodHS256, []byte("a guess")),
-		expired:      auth.SignClient(rig.Admin, rig.Secret(rig.Admin), "", "", -time.Hour),
-		unsigned:     sign(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType),
-		linkToken:    app.auth.SignLink("another purpose", path.Base(s.document), time.Hour),
-		uploadToken:  s.uploadToken,
+		noToken:     "",
+		forged:      sign(jwt.SigningMethodHS256, []byte("a guess")),
+		expired:     auth.SignClient(rig.Admin, rig.Secret(rig.Admin), "", "", -time.Hour),
+		unsigned:    sign(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType),
+		linkToken:   app.auth.SignLink("another purpose", path.Base(s.document), time.Hour),
+		uploadToken: s.uploadToken,
+		staleUpload: app.auth.SignUpload(auth.UploadToken{
+			ClientID: rig.Admin, Document: uuid.MustParse(path.Base(s.document)), LockTag: registry.LockTag(s.lock), ExpiresAt: time.Now(),
+		}),
 		noGrant:      rig.Token(rig.Nobody),
 		clientToken:  rig.Token(rig.Admin),
 		callbackOnly: rig.CallbackToken,

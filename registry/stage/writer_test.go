@@ -190,7 +190,7 @@ func TestManyWritersShareASmallBudget(t *testing.T) {
 
 func TestTransfersPastTheLimitAreRefused(t *testing.T) {
 	w := newWorld(t, func(c *Config) { c.BufferBytes = 8 * blockSize })
-	for range 5 {
+	for range 4 {
 		hang(t, w.Store, w.open(Intent{Size: 10}), file(0, 1))
 	}
 	_, err := send(w.Store, w.open(Intent{Size: 10}).ID, whole(file(0, 10)))
@@ -254,6 +254,7 @@ func TestAnUnknownSizeIsChargedAsItArrives(t *testing.T) {
 	w.send(st.ID, file(0, 600))
 	_, err := send(w.Store, st.ID, whole(file(0, 600)))
 	require.ErrorIs(t, err, ErrQuota)
+	require.Len(t, w.keys(), 1, "refused bytes are not stored")
 
 	writer, err := w.Acquire(ctx, st.ID)
 	require.NoError(t, err)
