@@ -23,7 +23,7 @@ const (
 
 	contentKey = "inhoud"
 	// A request holds nearly three buffers of this size, outside the upload budget.
-	bufferSize = 16 << 10
+	bufferSize = 8 << 10
 )
 
 // These errors describe the body, and their texts may be shown to its sender.
