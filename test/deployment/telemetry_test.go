@@ -44,7 +44,7 @@ func TestMetrics(t *testing.T) {
 		`sluis_http_requests_total{method="PATCH",route="/files/:id",status="204"}`: 1,
 
 		"sluis_upload_bytes_total": 5, "sluis_open_uploads": 0, "sluis_buffer_bytes": 0, "sluis_sweep_lag_seconds": 0,
-		"sluis_database_up": 1, "sluis_database_connections_limit": 10, "go_gc_gomemlimit_bytes": (256 + 150) << 20,
+		"sluis_database_up": 1, "sluis_database_connections_limit": 10, "go_gc_gomemlimit_bytes": (256 + 128) << 20,
 	} {
 		eventually(t, series, func() bool { return metric(t, r, series) == want })
 	}
