@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+
+	"golang.org/x/sync/singleflight"
 	"syscall"
 )
 
@@ -25,6 +27,7 @@ type Dir struct {
 	root       string
 	nextTidy   atomic.Int64 // Unix time
 	lastSynced atomic.Pointer[openFolder]
+	syncs      singleflight.Group
 }
 
 var _ Bucket = (*Dir)(nil)

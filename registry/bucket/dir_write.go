@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -66,8 +67,21 @@ func (d *Dir) publishAt(path string) func(scratch string) error {
 		if err != nil {
 			return err
 		}
-		return d.syncEntry(folder, above)
+		return d.syncEntryTogether(folder, above)
 	}
+}
+
+// syncEntryTogether lets the writers of one folder share a sync. One that
+// is under way may have begun before our entry was made, but the next has not.
+func (d *Dir) syncEntryTogether(folder string, above []string) (err error) {
+	key := strings.Join(append(above, folder), "\x00")
+	for ours, shared := false, 0; !ours && shared < 2 && err == nil; shared++ {
+		_, err, _ = d.syncs.Do(key, func() (any, error) {
+			ours = true
+			return nil, d.syncEntry(folder, above)
+		})
+	}
+	return err
 }
 
 // syncEntry makes a new entry in folder durable. The folders above it are spared
