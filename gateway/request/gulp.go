@@ -18,7 +18,7 @@ const (
 
 var gulpers = semaphore.NewWeighted(maxGulpers)
 
-// Gulp spares the system calls of a parser that reads a body in small steps. Once the body has
+// Gulp spares the system calls of reading a body in small steps. Once the body has
 // proved fast it gets a large buffer until ctx ends, if one of the process's few is free.
 func Gulp(ctx context.Context, body io.Reader) io.Reader {
 	return &gulper{ctx: ctx, body: body, since: time.Now()}

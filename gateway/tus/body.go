@@ -13,6 +13,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/sluis-gateway/sluis/gateway/request"
 	"github.com/sluis-gateway/sluis/registry"
 	"github.com/sluis-gateway/sluis/registry/stage"
 )
@@ -23,6 +24,12 @@ type body struct {
 	length    int64
 	interrupt func()
 	checksum  *checksum
+}
+
+// readAhead returns the body, gulped up to its last byte. Once that is read, a client
+// that hangs up ends the request, and what a buffer still held would not be saved.
+func readAhead(r *http.Request) io.Reader {
+	return io.MultiReader(request.Gulp(r.Context(), io.LimitReader(r.Body, r.ContentLength-1)), r.Body)
 }
 
 func (b *body) chunk() stage.Chunk {

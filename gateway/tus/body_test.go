@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -40,4 +41,17 @@ func FuzzChecksum(f *testing.F) {
 		claimed, _ := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded))
 		require.Equal(t, string(claimed) == string(h.Sum(nil)), chunk.Verify() == nil)
 	})
+}
+
+func TestTheEndOfABodyIsNotReadAhead(t *testing.T) {
+	sent := strings.Repeat("sluis", 1<<20)
+	unread := strings.NewReader(sent)
+	body := readAhead(httptest.NewRequestWithContext(t.Context(), http.MethodPatch, "/", unread))
+	var got strings.Builder
+	for step := make([]byte, 1000); unread.Len() > 0; {
+		n, err := body.Read(step)
+		require.NoError(t, err)
+		got.Write(step[:n])
+	}
+	require.True(t, sent == got.String(), "%d bytes were still in a buffer", len(sent)-got.Len())
 }

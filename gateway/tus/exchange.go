@@ -43,7 +43,7 @@ const methodOverride = "X-HTTP-Method-Override"
 
 func newExchange(c *gin.Context) *exchange {
 	x := &exchange{ctx: c.Request.Context(), response: recorder{header: http.Header{}}}
-	x.body = &body{source: c.Request.Body, length: c.Request.ContentLength, interrupt: request.Interrupter(c)}
+	x.body = &body{source: readAhead(c.Request), length: c.Request.ContentLength, interrupt: request.Interrupter(c)}
 	detached, end := context.WithCancel(context.WithValue(context.WithoutCancel(x.ctx), exchangeKey{}, x))
 	x.request, x.end = c.Request.WithContext(detached), end
 	x.request.URL = &url.URL{Path: c.Param("id")}

@@ -99,8 +99,8 @@ func compare(b *testing.B, loads ...load) {
 				}
 			}
 
-			// Counting costs time, so it has an untimed run of its own.
-			counter := services.NewS3Proxy(b, direct)
+			// Counting costs time, so it has an untimed run of its own. The calls depend on how far away the store is.
+			counter := services.NewS3Proxy(b, far)
 			counted, trips := countRoundTrips(b, database)
 			for i, c := range lineUp(counter.Bucket, counted) {
 				var calls, roundTrips float64
