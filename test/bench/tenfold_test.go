@@ -29,7 +29,7 @@ func BenchmarkTenTimes(b *testing.B) {
 			var peak int64
 			// perFile sends files one after another, and returns their mean cost.
 			perFile := func(files int, size int64) (mean usage) {
-				defer empty(b, direct)
+				defer empty(b, direct.Open(b))
 				sent := map[string]file{}
 				for range files {
 					f := newFile(size)
