@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/sync/singleflight"
-	"syscall"
 )
 
 // No key has a name that begins with a dot, so these are out of its reach.
