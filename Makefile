@@ -95,5 +95,5 @@ FUZZTIME ?= 20s
 .PHONY: fuzz
 fuzz: test-tools
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' * | grep '$(RUN)' | sed 's|/[^/]*:func | |' | while read -r package target; do \
-		echo "$$package $$target"; go test "./$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+		echo "$$package $$target"; go test "./$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit; \
 	done

@@ -79,7 +79,7 @@ func (all *connections) remove(c *connection) (wasOpen bool) {
 }
 
 // shedStillest closes the tenth of the connections that has stood still the longest, as far as that is atLeast.
-func (all *connections) shedStillest(atLeast time.Duration) {
+func (all *connections) shedStillest(atLeast time.Duration) int {
 	type candidate struct {
 		*connection
 		still time.Duration
@@ -94,7 +94,9 @@ func (all *connections) shedStillest(atLeast time.Duration) {
 	}
 	all.mu.Unlock()
 	slices.SortFunc(found, func(a, b candidate) int { return cmp.Compare(b.still, a.still) })
-	for _, c := range found[:min(len(found), tenth)] {
+	found = found[:min(len(found), tenth)]
+	for _, c := range found {
 		c.shed()
 	}
+	return len(found)
 }

@@ -25,8 +25,8 @@ const (
 // forms, answers that nobody reads. Counting each of those would always miss one, so it measures.
 type memoryGuard struct {
 	limit int64 // zero for none
-	// shed closes some of the connections that have stood still for so long.
-	shed func(still time.Duration)
+	// shed closes some of the connections that have stood still for so long, and counts them.
+	shed func(still time.Duration) int
 	log  *slog.Logger
 
 	due    atomic.Int64                  // the uptime of the next check
@@ -53,12 +53,15 @@ func (g *memoryGuard) check(now time.Duration) {
 
 func (g *memoryGuard) short() bool { return g.relief.Load() != nil }
 
-// await returns once memory is not short, or closed is.
+// await returns once memory is not short, or closed is. All who wait are woken
+// at once, and the first of them may have made it short again for the rest.
 func (g *memoryGuard) await(closed <-chan struct{}) {
-	if over := g.relief.Load(); over != nil {
+	for over := g.relief.Load(); over != nil; over = g.relief.Load() {
 		select {
 		case <-*over:
+			g.check(uptime())
 		case <-closed:
+			return
 		}
 	}
 }
@@ -71,11 +74,10 @@ func (g *memoryGuard) relieve() {
 	}
 	g.log.Warn("memory is short: closing the connections that stand still; GOMEMLIMIT can allow more", "limit", g.limit)
 	for began := uptime(); memoryInUse() > g.limit-g.limit/8; runtime.GC() {
-		if uptime()-began > maxRelief {
+		if g.shed(stillEnough) == 0 && uptime()-began > maxRelief {
 			g.due.Store(int64(uptime() + restAfterFailure))
 			return
 		}
-		g.shed(stillEnough)
 		time.Sleep(releaseTime)
 	}
 }

@@ -57,7 +57,7 @@ func FuzzBody(f *testing.F) {
 			return
 		}
 		form := newForm(input, false)
-		if draft := readDraft(form, Metadata{}, false); form.err() == nil {
+		if draft := readDraft(form, Metadata{Keywords: []string{}}, false); form.err() == nil {
 			requireStorable(t, draft.meta)
 			var again Metadata
 			form = reread(t, draft.meta)
