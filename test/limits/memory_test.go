@@ -24,12 +24,9 @@ var padding = strings.Repeat("a", 300*kibibyte)
 // A staller prepares a replica, and returns how one more client comes to hold all that it may and stand still.
 type staller func(t *testing.T, r *rig.Rig, admin rig.Client) (arrive func(*testing.T))
 
-// inAFormHeader stops in the middle of the first field's headers.
-func inAFormHeader(t *testing.T, r *rig.Rig, admin rig.Client) func(*testing.T) {
-	_, _, parts := announceParts(t, admin, 10)
-	return func(t *testing.T) {
-		begin(t, r, admin.Token, http.MethodPut, parts[0], mebibyte, "Content-Type", formType).send("--edge\r\nX-Long: " + padding)
-	}
+func inItsHeaders(_ *testing.T, r *rig.Rig, _ rig.Client) func(*testing.T) {
+	head := "GET / HTTP/1.1\r\n" + headerLines(199) + "X-Long: " + padding[:60*kibibyte]
+	return func(t *testing.T) { dial(t, r).send(head) }
 }
 
 func TestTheCapEndsAReplicaThatIsAllowedMore(t *testing.T) {
@@ -48,7 +45,7 @@ func TestTheCapEndsAReplicaThatIsAllowedMore(t *testing.T) {
 	require.Regexp(t, "out of memory|cannot allocate memory", r.Logs())
 }
 
-func TestACrowdBesideFullBuffers(t *testing.T) { standStill(t, 700, inAFormHeader) }
+func TestACrowdBesideFullBuffers(t *testing.T) { standStill(t, 4000, inItsHeaders) }
 
 // standStill fills a replica's upload buffers, and then brings a crowd.
 func standStill(t *testing.T, clients int, kinds ...staller) {

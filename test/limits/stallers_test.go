@@ -19,18 +19,19 @@ import (
 )
 
 var stallers = map[string]staller{
-	"unfinished headers": func(_ *testing.T, r *rig.Rig, _ rig.Client) func(*testing.T) {
-		headers := headerLines(199)
-		return func(t *testing.T) {
-			dial(t, r).send("GET / HTTP/1.1\r\n" + headers + "X-Long: " + padding[:60*kibibyte])
-		}
-	},
+	"unfinished headers": inItsHeaders,
 	"unfinished JSON": func(_ *testing.T, r *rig.Rig, admin rig.Client) func(*testing.T) {
 		return func(t *testing.T) {
 			begin(t, r, admin.Token, http.MethodPost, rig.Documents, mebibyte).send(`{"titel":"` + padding[:15*kibibyte])
 		}
 	},
-	"unfinished forms": inAFormHeader,
+	"unfinished forms": func(t *testing.T, r *rig.Rig, admin rig.Client) func(*testing.T) {
+		_, _, parts := announceParts(t, admin, 10)
+		head := "--edge\r\nX-Long: " + padding
+		return func(t *testing.T) {
+			begin(t, r, admin.Token, http.MethodPut, parts[0], mebibyte, "Content-Type", formType).send(head)
+		}
+	},
 	"unread downloads": func(t *testing.T, r *rig.Rig, admin rig.Client) func(*testing.T) {
 		return unread(r, admin, admin.Create(t, rig.Object{"inhoud": make([]byte, 8*mebibyte)})["inhoud"].(string))
 	},
