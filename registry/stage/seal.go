@@ -151,13 +151,17 @@ func missing(err error) bool {
 // neither an upload nor an object.
 func (s *Store) assemblePatiently(ctx context.Context, st Stage) (string, error) {
 	const slowestComplete = 20 * mebibyte // a second
-	for began := time.Now(); ; {
+	var missedAt time.Time // not the start, since folding may take longer than any patience
+	for {
 		key, err := s.assemble(ctx, st)
+		if missedAt.IsZero() {
+			missedAt = time.Now()
+		}
 		patience := 5 * time.Second
 		if key == st.multipartKey() { // while fragments are left, nobody can have called Complete
 			patience += time.Duration(st.Size/slowestComplete) * time.Second
 		}
-		if !missing(err) || time.Since(began) > patience {
+		if !missing(err) || time.Since(missedAt) > patience {
 			return key, err
 		}
 		if err := pause(ctx, 500*time.Millisecond); err != nil {

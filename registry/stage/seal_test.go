@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"io"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -70,6 +71,25 @@ func TestALargeUploadThatCannotHaveBeenCompletedFailsWithoutTheWaitForThat(t *te
 	require.NoError(t, w.bucket.Abort(ctx, w.upload(st)))
 	_, err := w.Seal(ctx, st.ID)
 	requireGone(t, Lost, err)
+}
+
+func TestALongFoldThatAStaleSealerOvertakesLosesNothing(t *testing.T) {
+	w := newWorld(t)
+	data := file(0, 6*mebibyte)
+	st := w.open(Intent{Size: int64(len(data))})
+	w.send(st.ID, data[:5*mebibyte])
+	w.send(st.ID, data[5*mebibyte:][:10]) // leaves the last part to be folded
+	st = w.send(st.ID, data[5*mebibyte+10:])
+	stale := w.replica()
+	w.bucket.spoil(func(_, _ string, call func() error) error {
+		w.bucket.heal()
+		time.Sleep(5 * time.Second) // all the patience that a seal has
+		if _, err := stale.assemble(ctx, st); err != nil {
+			return err
+		}
+		return call()
+	})
+	w.attach(t, st.ID, data)
 }
 
 func TestADamagedFragmentIsNeverSealed(t *testing.T) {
