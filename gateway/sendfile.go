@@ -7,8 +7,8 @@ import (
 	"github.com/gin-gonic/gin"
 )
 
-// sendStep bytes of a file must go out within the timeout for a stalled answer.
-const sendStep = 1 << 20
+// sendStep bytes of a file must go out within the timeout for a stalled answer: by default, 2 KiB a second.
+const sendStep = 256 << 10
 
 // letKernelSend gives the writer the ReadFrom that gin hides, so that a file needs no copying.
 func letKernelSend(c *gin.Context) { c.Writer = &fileSender{ResponseWriter: c.Writer} }

@@ -4,10 +4,15 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/gin-gonic/gin"
 	"github.com/stretchr/testify/require"
@@ -56,4 +61,30 @@ func TestAStalledFileEnds(t *testing.T) {
 
 	e.dial(t, "GET /file HTTP/1.1\r\nHost: sluis\r\n\r\n")
 	require.ErrorIs(t, await(t, ended), os.ErrDeadlineExceeded)
+}
+
+// slowLine takes an answer at 4 KiB a second, up to its deadline.
+type slowLine struct {
+	*httptest.ResponseRecorder
+	deadline time.Time
+}
+
+func (l *slowLine) SetWriteDeadline(at time.Time) error { l.deadline = at; return nil }
+
+func (l *slowLine) Write(p []byte) (int, error) {
+	if time.Sleep(time.Duration(len(p)) * time.Second / (4 << 10)); time.Now().After(l.deadline) {
+		return 0, os.ErrDeadlineExceeded
+	}
+	return l.ResponseRecorder.Write(p)
+}
+
+func TestAFileOnASlowLineIsNoStall(t *testing.T) {
+	const size = 2 << 20
+	synctest.Test(t, func(t *testing.T) {
+		g := gateway.New(gateway.Options{IdleTimeout: time.Minute, Log: slog.New(slog.DiscardHandler)})
+		g.Routes.GET("/file", func(c *gin.Context) { _, _ = io.CopyN(c.Writer, strings.NewReader(strings.Repeat("x", size)), size) })
+		line := &slowLine{ResponseRecorder: httptest.NewRecorder()}
+		g.ServeHTTP(line, httptest.NewRequest(http.MethodGet, "/file", nil))
+		require.Equal(t, size, line.Body.Len())
+	})
 }
