@@ -81,7 +81,7 @@ func (c *connection) Write(p []byte) (int, error) {
 	c.wait()
 	defer c.busy()
 	size := int64(len(p))
-	if total := c.answered.Add(size); total > smallAnswer && total-size <= smallAnswer && c.all.memory.short() {
+	if total := c.answered.Add(size); total > smallAnswer && total-size <= smallAnswer && c.all.memory.shedding.Load() {
 		c.shed()
 	}
 	return c.TCPConn.Write(p)

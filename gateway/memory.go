@@ -31,6 +31,8 @@ type memoryGuard struct {
 
 	due    atomic.Int64                  // the uptime of the next check
 	relief atomic.Pointer[chan struct{}] // nil unless memory is short; closed when that is over
+	// shedding is set once a collection has shown that the shortage is more than garbage.
+	shedding atomic.Bool
 }
 
 // check is cheap enough for every read and write. A ticker would fall behind in the very crowd that it is for.
@@ -72,6 +74,8 @@ func (g *memoryGuard) relieve() {
 	if memoryInUse() <= g.limit {
 		return
 	}
+	g.shedding.Store(true)
+	defer g.shedding.Store(false)
 	g.log.Warn("memory is short: closing the connections that stand still; GOMEMLIMIT can allow more", "limit", g.limit)
 	for began := uptime(); memoryInUse() > g.limit-g.limit/8; runtime.GC() {
 		if g.shed(stillEnough) == 0 && uptime()-began > maxRelief {
