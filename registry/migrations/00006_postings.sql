@@ -22,9 +22,6 @@ CREATE INDEX postings_by_term ON postings USING hash (term); -- a word can be to
 CREATE INDEX postings_by_date ON postings (field, term) WHERE field IN ('day', 'month');
 CREATE INDEX postings_by_trigram ON postings USING gin (term gin_trgm_ops) WHERE field IN ('title', 'author', 'description');
 
--- A block's postings on their way in.
-CREATE UNLOGGED TABLE fresh_postings (LIKE postings);
-
 -- The rows of a source table in the order of a sort key, cut into runs.
 CREATE TABLE rankings (
     source  text COLLATE "C" NOT NULL,
@@ -36,7 +33,6 @@ CREATE TABLE rankings (
 
 -- Bitmaps do not compress.
 ALTER TABLE postings ALTER members SET STORAGE EXTERNAL;
-ALTER TABLE fresh_postings ALTER members SET STORAGE EXTERNAL;
 ALTER TABLE rankings ALTER members SET STORAGE EXTERNAL;
 
 -- The rows about which postings and rankings may be wrong, once for each change.
@@ -95,7 +91,8 @@ BEGIN
     ELSIF (OLD.type, OLD.level, OLD.organisation, OLD.publishable, OLD.lock = '')
         IS DISTINCT FROM (NEW.type, NEW.level, NEW.organisation, NEW.publishable, NEW.lock = '') THEN
         PERFORM tally(OLD, -1), tally(NEW, 1);
-        -- Who may read a verzending depends on its document.
+        -- Who may read a verzending depends on its document. None can be missed here: a document
+        -- is taken FOR UPDATE before it changes, and the foreign key of a new verzending waits for that.
         INSERT INTO unposted SELECT 'dispatches', seq FROM dispatches WHERE document_id = NEW.id;
     END IF;
     RETURN NULL;

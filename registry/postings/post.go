@@ -66,10 +66,11 @@ func (x Index) post(ctx context.Context, pool *pgxpool.Pool, leastChanges int) e
 	})
 }
 
-// step runs fn in a transaction. The lock on fresh_postings makes steps take turns, so none overwrites what a later one saw.
+// step runs fn in a transaction. Steps take turns, so none overwrites what a later one saw.
 func step(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error {
 	return inTx(ctx, pool, `ISOLATION LEVEL READ COMMITTED`, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, `LOCK fresh_postings IN EXCLUSIVE MODE; SET LOCAL work_mem = '32MB'`); err != nil {
+		_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('postings', 0)); SET LOCAL work_mem = '32MB'`)
+		if err != nil {
 			return err
 		}
 		return fn(tx)

@@ -10,6 +10,11 @@ import (
 
 // postBlock replaces the postings of the block that begins at first.
 func (x Index) postBlock(ctx context.Context, tx pgx.Tx, first int64) error {
+	// Temporary, because emptying a lasting table would have to wait for any pg_dump to end.
+	_, err := tx.Exec(ctx, `CREATE TEMPORARY TABLE fresh_postings (LIKE postings INCLUDING STORAGE) ON COMMIT DROP`)
+	if err != nil {
+		return err
+	}
 	for _, field := range append([]Field{everyRow}, x.Fields...) {
 		if err := x.draftField(ctx, tx, first, field); err != nil {
 			return fmt.Errorf("field %s: %w", field.Name, err)
@@ -28,7 +33,6 @@ func (x Index) postBlock(ctx context.Context, tx pgx.Tx, first int64) error {
 		)
 		INSERT INTO postings (source, first, field, term, members)
 		SELECT $1, first, field, term, members FROM changed WHERE outdated IS NULL`, x.Table, first, first+blockWidth)
-	batch.Queue(`TRUNCATE fresh_postings`)
 	// Every search would read all that is pending.
 	batch.Queue(`SELECT gin_clean_pending_list('postings_by_trigram')`)
 	return tx.SendBatch(ctx, &batch).Close()
