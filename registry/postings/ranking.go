@@ -55,7 +55,7 @@ func (l *shortlist) add(ctx context.Context, rows *roaring.Bitmap, st Stretch) e
 	if len(st.Order) == 1 || st.Length == 0 {
 		return l.addBySeq(rows, st)
 	}
-	if isHandful(rows) {
+	if Count(rows) <= handful {
 		l.seqs = append(l.seqs, rows.ToArray()...)
 		return nil
 	}
@@ -68,7 +68,8 @@ func (l *shortlist) add(ctx context.Context, rows *roaring.Bitmap, st Stretch) e
 	var passed int64
 	err := l.eachRun(ctx, st.Order[0], func(run *roaring.Bitmap) bool {
 		from, to := passed, passed+int64(run.AndCardinality(rows))
-		switch passed = to; {
+		passed = to
+		switch {
 		case to <= st.Skip:
 			l.skipped += to - from
 		case to-from <= handful:
@@ -79,29 +80,37 @@ func (l *shortlist) add(ctx context.Context, rows *roaring.Bitmap, st Stretch) e
 		}
 		return to < st.end()
 	})
+	if err != nil {
+		return err
+	}
+	// Only now is the connection free to read the next key's ranking.
 	for _, t := range ties {
-		if err == nil {
-			err = l.add(ctx, t.rows, t.part)
+		if err := l.add(ctx, t.rows, t.part); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (l *shortlist) addBySeq(rows *roaring.Bitmap, st Stretch) error {
-	if l.skipped += st.Skip; st.Length == 0 {
+	l.skipped += st.Skip
+	if st.Length == 0 {
 		return nil
 	}
 	if st.Order[0].Descending {
 		st.Skip = Count(rows) - st.end()
 	}
 	first, err := rows.Select(uint32(st.Skip))
+	if err != nil {
+		return err
+	}
 	next := rows.Iterator()
 	next.AdvanceIfNeeded(first)
 	l.seqs = slices.Grow(l.seqs, int(st.Length))
 	for range st.Length {
 		l.seqs = append(l.seqs, next.Next())
 	}
-	return err
+	return nil
 }
 
 // eachRun yields the runs of a ranking in the key's direction, for as long as they are wanted.

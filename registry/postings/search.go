@@ -43,12 +43,12 @@ func (x Index) Search(ctx context.Context, pool *pgxpool.Pool, fn func(Search) e
 // Matches returns the seq of each row that meets all queries. Where postings leave doubt
 // it asks confirm, which selects the seq of those among some rows that do.
 func (s Search) Matches(ctx context.Context, queries []Query, confirm func(seqs []uint32) pgx.Rows) (*roaring.Bitmap, error) {
-	found, err := s.candidates(ctx, queries)
+	found, exact, err := s.candidates(ctx, queries)
 	if err != nil {
 		return nil, err
 	}
 	doubtful := s.unposted
-	if isHandful(found) {
+	if !exact {
 		doubtful = roaring.Or(doubtful, found)
 	}
 	if doubtful.IsEmpty() {
@@ -60,25 +60,25 @@ func (s Search) Matches(ctx context.Context, queries []Query, confirm func(seqs 
 	return found, err
 }
 
-func isHandful(rows *roaring.Bitmap) bool { return rows.GetCardinality() <= handful }
-
-// candidates returns the rows that match by their postings, or else a handful that include those.
-func (s Search) candidates(ctx context.Context, queries []Query) (found *roaring.Bitmap, err error) {
+// candidates returns the rows that match by their postings. It stops short, with
+// more rows than match, once those are quicker to look at than to narrow down.
+func (s Search) candidates(ctx context.Context, queries []Query) (found *roaring.Bitmap, exact bool, err error) {
 	if len(queries) == 0 {
 		queries = []Query{OneOf(everyRow.Name, "*")}
 	}
 	for _, q := range queries {
 		lookups, err := q.lookups(ctx, s.Tx)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		var starts blocks // where the terms read so far would begin
-		for _, l := range lookups {
+		for i, l := range lookups {
 			more := blocks{}
 			if err := l.read(ctx, s, more); err != nil {
-				return nil, err
+				return nil, false, err
 			}
-			if more.moveBack(l.place); starts != nil {
+			more.moveBack(l.place)
+			if starts != nil {
 				more.and(starts)
 			}
 			starts = more
@@ -86,10 +86,15 @@ func (s Search) candidates(ctx context.Context, queries []Query) (found *roaring
 			if found != nil {
 				rows.And(found)
 			}
-			if found = rows; isHandful(found) {
-				return found, nil
+			found = rows
+
+			// A lookup costs what a handful of rows do. The words of a long phrase may leave the same rows
+			// again and again, so give up when those cost less than both the lookups done and those to come.
+			done, left := i+1, len(lookups)-i-1
+			if Count(found) <= handful*int64(max(min(done, left), 1)) {
+				return found, false, nil
 			}
 		}
 	}
-	return found, nil
+	return found, true, nil
 }

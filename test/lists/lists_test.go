@@ -166,6 +166,16 @@ func TestWhatListsCost(t *testing.T) {
 	})
 }
 
+func TestALongPhraseIsNotReadWordByWord(t *testing.T) {
+	a := newArchive(t, 2000)
+	a.exec(t, `UPDATE documents SET fields = jsonb_set(fields::jsonb, '{beschrijving}', to_jsonb(repeat('-', 300 - seq::int % 2)))::json`)
+	a.post(t)
+	require.True(t, a.searched(t))
+
+	require.EqualValues(t, 1000, a.list(t, admin, "beschrijving="+strings.Repeat("-", 300)).Count)
+	require.Less(t, len(a.statements), 20)
+}
+
 func TestAJobPostsOnceEnoughHasChanged(t *testing.T) {
 	a := newArchive(t, 2000)
 	a.exec(t, `UPDATE documents SET size = size + 1 WHERE seq <= 1500; UPDATE dispatches SET role = 'afzender'`)
