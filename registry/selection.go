@@ -54,7 +54,8 @@ func (c *criteria) narrow(by filter, operand any) {
 // readableBy selects the documents d that Document.authorise lets the caller read.
 func readableBy(caller Caller) (c criteria) {
 	if caller.OnlyPublishable {
-		c.selection, c.queries = c.and(`d.publishable`), append(c.queries, postings.OneOf("publishable", "true"))
+		c.selection = c.and(`d.publishable`)
+		c.queries = append(c.queries, postings.OneOf("publishable", "true"))
 	}
 	if !caller.All {
 		// One alternative per level keeps the statement short under hundreds of grants.
@@ -74,7 +75,8 @@ func readableBy(caller Caller) (c criteria) {
 				args = append(args, types, levelNames[:rank+1])
 			}
 		}
-		c.selection, c.queries = c.and(strings.Join(alternatives, " OR "), args...), append(c.queries, postings.OneOf("reach", reach...))
+		c.selection = c.and(strings.Join(alternatives, " OR "), args...)
+		c.queries = append(c.queries, postings.OneOf("reach", reach...))
 	}
 	c.tallied = true
 	return c

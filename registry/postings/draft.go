@@ -45,7 +45,8 @@ func (d *draft) endsBefore(seq int64) (next int64, ends bool) {
 // add notes a value of a row.
 func (d *draft) add(seq int64, value string) {
 	member := uint32(uint16(seq))
-	if d.last = seq; !d.field.Text {
+	d.last = seq
+	if !d.field.Text {
 		d.note(value, member)
 		return
 	}

@@ -67,10 +67,14 @@ func (d *draft) scraps(begun string, suffixes []suffix, yield func(posting) bool
 		scrap, starts := strings.CutPrefix(edged, edge)
 		scrap, ends := strings.CutSuffix(scrap, edge)
 		length := utf8.RuneCountInString(scrap)
-		if starts && ends || length > longScrap || length > shortScrap && n < manyWords {
+		wholeWord, rare := starts && ends, length > shortScrap && n < manyWords
+		if wholeWord || rare || length > longScrap {
 			continue
 		}
-		if length > 0 && !yield(d.scrapPosting(scrap, starts, ends, holders)) || !ends && !d.scraps(edged, holders, yield) {
+		if length > 0 && !yield(d.scrapPosting(scrap, starts, ends, holders)) {
+			return false
+		}
+		if !ends && !d.scraps(edged, holders, yield) {
 			return false
 		}
 	}
