@@ -85,8 +85,7 @@ func compare(b *testing.B, loads ...load) {
 					startTusd(b, tusd, direct, via, true),
 				}
 			}
-			database := services.Database(b)
-			contenders := lineUp(far, database)
+			contenders := lineUp(far, services.Database(b))
 			speed, cpu, peaks := make([]samples, len(contenders)), make([]samples, len(contenders)), make([]usage, len(contenders))
 			for range *rounds {
 				for i, c := range contenders {
@@ -99,9 +98,10 @@ func compare(b *testing.B, loads ...load) {
 				}
 			}
 
-			// Counting costs time, so it has an untimed run of its own. The calls depend on how far away the store is.
+			// Counting costs time, so it has an untimed run of its own: as far from the store, since the
+			// calls depend on that, and on a new database, where the sweep of earlier rounds does not count.
 			counter := services.NewS3Proxy(b, far)
-			counted, trips := countRoundTrips(b, database)
+			counted, trips := countRoundTrips(b, services.Database(b))
 			for i, c := range lineUp(counter.Bucket, counted) {
 				var calls, roundTrips float64
 				l.run(b, c, func(upload func()) {
