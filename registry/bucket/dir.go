@@ -44,7 +44,7 @@ func NewDir(path string) (*Dir, error) {
 			return nil, fmt.Errorf("open the storage directory: %w", err)
 		}
 	}
-	if err := syncFolders(root); err != nil {
+	if err := syncFolder(root); err != nil {
 		return nil, fmt.Errorf("open the storage directory: %w", err)
 	}
 	d.tidy()

@@ -82,7 +82,7 @@ func (d *Dir) writePart(ctx context.Context, upload Upload, number int, fill fun
 		if err := os.Rename(scratch, partPath(folder, number)); err != nil {
 			return d.orMissing(err, ErrNoUpload)
 		}
-		return syncFolders(folder)
+		return syncFolder(folder)
 	})
 	return part, err
 }

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
@@ -53,40 +52,34 @@ func (d *Dir) write(ctx context.Context, fill func(*os.File) error, move func(sc
 func (d *Dir) publishAt(path string) func(scratch string) error {
 	return func(scratch string) (err error) {
 		folder := filepath.Dir(path)
-		// Even a folder that exists is recorded in its parent: its maker may not have got that far.
-		var above []string
-		if folder != d.root {
-			above = append(above, filepath.Dir(folder))
-		}
 		err = os.Rename(scratch, path)
 		for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < maxPruneRaces; tries++ {
-			if err = d.makeFolder(folder, &above); err == nil {
+			if err = d.makeFolder(folder); err == nil {
 				err = os.Rename(scratch, path)
 			}
 		}
 		if err != nil {
 			return err
 		}
-		return d.syncEntryTogether(folder, above)
+		return d.syncEntryTogether(folder)
 	}
 }
 
 // syncEntryTogether lets the writers of one folder share a sync. One that
 // is under way may have begun before our entry was made, but the next has not.
-func (d *Dir) syncEntryTogether(folder string, above []string) (err error) {
-	key := strings.Join(append(above, folder), "\x00")
+func (d *Dir) syncEntryTogether(folder string) (err error) {
 	for ours, shared := false, 0; !ours && shared < 2 && err == nil; shared++ {
-		_, err, _ = d.syncs.Do(key, func() (any, error) {
+		_, err, _ = d.syncs.Do(folder, func() (any, error) {
 			ours = true
-			return nil, d.syncEntry(folder, above)
+			return nil, d.syncEntry(folder)
 		})
 	}
 	return err
 }
 
-// syncEntry makes a new entry in folder durable. The folders above it are spared
-// if they were synced for the previous entry, as they are for a run of small files.
-func (d *Dir) syncEntry(folder string, above []string) error {
+// syncEntry makes a new entry in folder durable, and the folders above it: whoever made those may not
+// have got that far. They are spared if they were synced for the previous entry, as in a run of small files.
+func (d *Dir) syncEntry(folder string) error {
 	f, err := os.Open(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // what we wrote has been deleted since
@@ -101,8 +94,11 @@ func (d *Dir) syncEntry(folder string, above []string) error {
 	if last := d.lastSynced.Load(); err != nil || last != nil && os.SameFile(last.info, info) {
 		return errors.Join(err, f.Close())
 	}
-	if err := syncFolders(above...); err != nil {
-		return errors.Join(err, f.Close())
+	for above := folder; above != d.root; {
+		above = filepath.Dir(above)
+		if err := syncFolder(above); err != nil {
+			return errors.Join(err, f.Close())
+		}
 	}
 	if last := d.lastSynced.Swap(&openFolder{f, info}); last != nil {
 		return last.Close()
@@ -116,15 +112,14 @@ type openFolder struct {
 	info fs.FileInfo
 }
 
-// makeFolder is os.MkdirAll below the root. It adds to changed the folders above folder's parent that got an entry.
-func (d *Dir) makeFolder(folder string, changed *[]string) error {
+// makeFolder is os.MkdirAll below the root.
+func (d *Dir) makeFolder(folder string) error {
 	if folder == d.root {
 		return nil
 	}
 	err := os.Mkdir(folder, folderMode)
 	if parent := filepath.Dir(folder); errors.Is(err, fs.ErrNotExist) && parent != d.root {
-		*changed = append(*changed, filepath.Dir(parent))
-		if err = d.makeFolder(parent, changed); err == nil {
+		if err = d.makeFolder(parent); err == nil {
 			err = os.Mkdir(folder, folderMode)
 		}
 	}
@@ -134,20 +129,15 @@ func (d *Dir) makeFolder(folder string, changed *[]string) error {
 	return err
 }
 
-func syncFolders(folders ...string) error {
-	for _, folder := range folders {
-		f, err := os.Open(folder)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // what we wrote has been deleted since
-		}
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
-			return err
-		}
+func syncFolder(folder string) error {
+	f, err := os.Open(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // what we wrote has been deleted since
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
 }
 
 // copyBody writes body to w and checks it, as S3 would.
