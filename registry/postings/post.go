@@ -3,6 +3,7 @@ package postings
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
@@ -16,6 +17,8 @@ const (
 	rowsPerChange = 500
 	// Even then a block waits if it has under half its share of them, since all of it would be read again.
 	minBlockChanges = blockWidth / rowsPerChange / 2
+	// maxBlocks keeps a job within its time limit, so that a table of any size gets done.
+	maxBlocks = 32
 )
 
 // PostIfDue posts the blocks in which enough has changed.
@@ -27,25 +30,29 @@ func (x Index) PostIfDue(ctx context.Context, pool *pgxpool.Pool) error {
 	if err != nil || !due {
 		return err
 	}
-	return x.post(ctx, pool, minBlockChanges)
+	return x.post(ctx, pool, minBlockChanges, maxBlocks)
 }
 
 // Post brings postings and rankings up to date with all changes committed so far.
-func (x Index) Post(ctx context.Context, pool *pgxpool.Pool) error { return x.post(ctx, pool, 1) }
+func (x Index) Post(ctx context.Context, pool *pgxpool.Pool) error {
+	return x.post(ctx, pool, 1, math.MaxInt32)
+}
 
 // post needs no snapshot of the whole, which would hold up vacuum for long: each step sees at least the claimed
 // changes, and any other change has a row in unposted that stays. So it can also be cut short anywhere.
-func (x Index) post(ctx context.Context, pool *pgxpool.Pool, leastChanges int) error {
+func (x Index) post(ctx context.Context, pool *pgxpool.Pool, leastChanges, mostBlocks int) error {
 	claim := uuid.New()
 	var changed []int64
 	err := step(ctx, pool, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
 			WITH blocks (firsts) AS (
-				SELECT ARRAY (SELECT seq - seq % $3 FROM unposted WHERE source = $1 GROUP BY 1 HAVING count(*) >= $4 ORDER BY 1)
+				SELECT ARRAY (
+					SELECT seq - seq % $3 FROM unposted WHERE source = $1
+					GROUP BY 1 HAVING count(*) >= $4 ORDER BY count(*) DESC LIMIT $5)
 			), claimed AS (
 				UPDATE unposted SET claim = $2 FROM blocks WHERE source = $1 AND seq - seq % $3 = ANY (firsts)
 			)
-			SELECT firsts FROM blocks`, x.Table, claim, blockWidth, leastChanges).Scan(&changed)
+			SELECT firsts FROM blocks`, x.Table, claim, blockWidth, leastChanges, mostBlocks).Scan(&changed)
 	})
 	if err != nil {
 		return fmt.Errorf("claim the changes to %s: %w", x.Table, err)
