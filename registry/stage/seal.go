@@ -151,7 +151,7 @@ func missing(err error) bool {
 // neither an upload nor an object.
 func (s *Store) assemblePatiently(ctx context.Context, st Stage) (string, error) {
 	const slowestComplete = 20 * mebibyte // a second
-	var missedAt time.Time // not the start, since folding may take longer than any patience
+	var missedAt time.Time                // not the start, since folding may take longer than any patience
 	for {
 		key, err := s.assemble(ctx, st)
 		if missedAt.IsZero() {
