@@ -46,13 +46,15 @@ func (r *Registry) OpenUpload(ctx context.Context, t Ticket, wish UploadWish) (u
 			return err
 		}
 		// A repeat is recognised also after the unlock.
-		latest, err := d.latestUpload(ctx, tx, t)
-		if err != nil {
-			return err
-		}
-		if resumed = latest != nil && latest.Err() == nil && latest.answers(wish); resumed {
-			u = *latest
-			return u.setUnlock(ctx, tx, t.Unlock)
+		if wish.recognisable() {
+			latest, err := d.latestUpload(ctx, tx, t)
+			if err != nil {
+				return err
+			}
+			if resumed = latest != nil && latest.Err() == nil && latest.answers(wish); resumed {
+				u = *latest
+				return u.setUnlock(ctx, tx, t.Unlock)
+			}
 		}
 		if err := d.checkTag(t.LockTag); err != nil {
 			return err
@@ -83,14 +85,18 @@ func (u *Upload) setUnlock(ctx context.Context, tx pgx.Tx, unlock bool) error {
 	return err
 }
 
-// answers tells whether the wish is for this very upload.
+// recognisable tells whether the wish says enough about its file to be known for a repeat.
+func (wish UploadWish) recognisable() bool {
+	return !wish.Partial && (wish.SHA256 != nil || wish.Fingerprint != "" || len(wish.Partials) > 0)
+}
+
+// answers tells whether a recognisable wish is for this very upload.
 func (u Upload) answers(wish UploadWish) bool {
-	if wish.Partial || !bytes.Equal(wish.SHA256, u.Stage.Expected) || !slices.Equal(wish.Partials, u.Partials) {
+	if !bytes.Equal(wish.SHA256, u.Stage.Expected) || !slices.Equal(wish.Partials, u.Partials) {
 		return false
 	}
-	identified := wish.SHA256 != nil || wish.Fingerprint != ""
 	sameSize := wish.Size == u.Stage.Size || wish.Size == stage.UnknownSize
-	return len(wish.Partials) > 0 || identified && sameSize && wish.Fingerprint == u.fingerprint
+	return len(wish.Partials) > 0 || sameSize && wish.Fingerprint == u.fingerprint
 }
 
 func (r *Registry) openUpload(ctx context.Context, tx pgx.Tx, t Ticket, d *record, wish UploadWish) (Upload, error) {
