@@ -50,7 +50,9 @@ func crashEverywhere(t *testing.T, plot Plot) {
 		go func() {
 			defer close(ended)
 			site.Retell(*seed, stories, plot)
-			for i := 0; i < 100 && len(site.column(t, `SELECT seq::text FROM notifications`)) > 0; i++ {
+			// Its notification and its digest come later, and must not pass for steps of the next story.
+			const pending = `SELECT 'notification' FROM notifications UNION ALL SELECT 'digest' FROM contents WHERE sha256 IS NULL`
+			for i := 0; i < 100 && len(site.column(t, pending)) > 0; i++ {
 				time.Sleep(20 * time.Millisecond)
 			}
 			time.Sleep(50 * time.Millisecond)
@@ -63,7 +65,8 @@ func crashEverywhere(t *testing.T, plot Plot) {
 		if slices.Contains(steps, crashAfter) {
 			<-killed
 			// The dead replica's claims run out, as they would in a few seconds.
-			site.exec(t, `UPDATE leases SET held_until = now()`, `UPDATE notifications SET due_at = now()`)
+			site.exec(t, `UPDATE leases SET held_until = now()`, `UPDATE notifications SET due_at = now()`,
+				`UPDATE river_job SET state = 'available' WHERE state = 'running' AND kind = 'digest'`)
 			replica.Start(t)
 		}
 		<-ended
