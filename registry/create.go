@@ -72,12 +72,23 @@ func (r *Registry) validateNew(ctx context.Context, caller Caller, input Input, 
 
 // createDocument stores a validated document, with the object of a sealed stage as its content unless that is nil.
 func (r *Registry) createDocument(ctx context.Context, tx pgx.Tx, caller Caller, v draft, sealed *stage.Stage) (*record, error) {
+	var (
+		numbering pgx.Batch
+		object    stage.Object
+		err       error
+	)
 	generated := v.meta.Identification == ""
 	if generated {
-		year := v.meta.CreatedOn[:4]
-		if err := tx.QueryRow(ctx, `SELECT next_identification($1)`, year).Scan(&v.meta.Identification); err != nil {
-			return nil, err
-		}
+		numbering.Queue(`SELECT next_identification($1)`, v.meta.CreatedOn[:4]).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&v.meta.Identification) })
+	}
+	if sealed != nil {
+		object, err = stage.Attach(ctx, tx, *sealed, numbering.QueuedQueries...)
+	} else if generated {
+		err = tx.SendBatch(ctx, &numbering).Close()
+	}
+	if err != nil {
+		return nil, err
 	}
 	d := &record{Document: Document{ID: uuid.New()}, creator: caller.Uploader()}
 	d.setMetadata(v.meta)
@@ -86,10 +97,6 @@ func (r *Registry) createDocument(ctx context.Context, tx pgx.Tx, caller Caller,
 	var dependents pgx.Batch
 	switch {
 	case sealed != nil:
-		object, err := stage.Attach(ctx, tx, *sealed)
-		if err != nil {
-			return nil, err
-		}
 		if err := r.setContent(ctx, tx, &dependents, d, d.Version, object); err != nil {
 			return nil, err
 		}
@@ -105,7 +112,7 @@ func (r *Registry) createDocument(ctx context.Context, tx pgx.Tx, caller Caller,
 	d.queueInsert(&batch)
 	batch.QueuedQueries = append(batch.QueuedQueries, dependents.QueuedQueries...)
 	r.auditDocument(&batch, caller, actionCreate, nil, d)
-	err := orDuplicate(tx.SendBatch(ctx, &batch).Close())
+	err = orDuplicate(tx.SendBatch(ctx, &batch).Close())
 	if generated && errors.Is(err, errDuplicate) {
 		err = errNumberTaken
 	}

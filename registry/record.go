@@ -52,11 +52,15 @@ func readDocument(ctx context.Context, db stage.DB, id uuid.UUID) (*record, erro
 // takeDocument reads a document and holds its row until tx ends. Take it before any stage's row.
 func takeDocument(ctx context.Context, tx pgx.Tx, id uuid.UUID) (*record, error) {
 	d := new(record)
-	// Two statements, so that the second sees all that the previous holder committed.
+	return d, tx.SendBatch(ctx, d.take(id)).Close()
+}
+
+// take returns the statements of takeDocument. They are two, so that the second sees all that the previous holder committed.
+func (d *record) take(id uuid.UUID) *pgx.Batch {
 	var batch pgx.Batch
 	batch.Queue(`SELECT FROM documents WHERE id = $1 FOR UPDATE`, id)
 	batch.Queue(selectRecord, id).QueryRow(d.scan)
-	return d, tx.SendBatch(ctx, &batch).Close()
+	return &batch
 }
 
 // change runs fn in a transaction that holds the document, if the caller has one of the scopes on it.

@@ -245,11 +245,8 @@ func (r *Registry) finish(ctx context.Context, u Upload) (Upload, error) {
 }
 
 func (r *Registry) attachUpload(ctx context.Context, tx pgx.Tx, u Upload) error {
-	d, err := takeDocument(ctx, tx, u.Document)
-	if err != nil {
-		return err
-	}
-	object, err := stage.Attach(ctx, tx, u.Stage)
+	d := new(record)
+	object, err := stage.Attach(ctx, tx, u.Stage, d.take(u.Document).QueuedQueries...)
 	if errors.Is(err, stage.ErrAttached) {
 		return nil // by another request, or by the sweep
 	}

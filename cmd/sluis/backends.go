@@ -39,6 +39,7 @@ func openPool(ctx context.Context, cfg config.Config, tracers ...pgx.QueryTracer
 	if settings.PingTimeout == 0 {
 		settings.PingTimeout = settings.ConnConfig.ConnectTimeout
 	}
+	settings.AfterConnect = encodeUUIDs
 	settings.ConnConfig.Tracer = multitracer.New(tracers...)
 	return pgxpool.NewWithConfig(ctx, settings)
 }

@@ -45,19 +45,28 @@ type leases struct {
 }
 
 // try takes a lease that is free or has run out. It returns ErrBusy otherwise.
-func (ls *leases) try(ctx context.Context, name string, yield func()) (*lease, error) {
+// reads add statements that follow in the same round trip, and see all that the last holder committed.
+func (ls *leases) try(ctx context.Context, name string, yield func(), reads ...func(*pgx.Batch)) (*lease, error) {
 	l := &lease{name: name, epoch: rand.Int64(), yield: yield, keeper: ls} //nolint:gosec // Distinct, not secret.
 	// Cancelling could leave the lease taken with nobody to release it.
 	ctx, cancel := saving(ctx)
 	defer cancel()
-	tag, err := ls.pool.Exec(ctx, `
+	var (
+		batch pgx.Batch
+		taken bool
+	)
+	batch.Queue(`
 		INSERT INTO leases (name, epoch, held_until) VALUES ($1, $2, now() + $3)
 		ON CONFLICT (name) DO UPDATE SET epoch = $2, held_until = now() + $3, wanted = false
-		WHERE leases.held_until < now()`, name, l.epoch, leaseTTL)
-	if err != nil {
+		WHERE leases.held_until < now()`, name, l.epoch, leaseTTL,
+	).Exec(changed(&taken))
+	for _, read := range reads {
+		read(&batch)
+	}
+	if err := ls.pool.SendBatch(ctx, &batch).Close(); err != nil {
 		return nil, err
 	}
-	if tag.RowsAffected() == 0 {
+	if !taken {
 		return nil, ErrBusy
 	}
 	ls.mu.Lock()
@@ -70,11 +79,11 @@ func (ls *leases) try(ctx context.Context, name string, yield func()) (*lease, e
 }
 
 // take gets a lease, asking a live holder to let go and outwaiting a dead one.
-func (ls *leases) take(ctx context.Context, name string, yield func()) (*lease, error) {
+func (ls *leases) take(ctx context.Context, name string, yield func(), reads ...func(*pgx.Batch)) (*lease, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, ErrBusy)
 	defer cancel()
 	for {
-		l, err := ls.try(ctx, name, yield)
+		l, err := ls.try(ctx, name, yield, reads...)
 		if err != ErrBusy { //nolint:errorlint // try returns it bare.
 			return l, err
 		}

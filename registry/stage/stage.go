@@ -136,16 +136,19 @@ func (st Stage) writable() error {
 }
 
 // Attach hands a sealed stage's object to the caller, whose transaction it joins.
-func Attach(ctx context.Context, tx DB, sealed Stage) (Object, error) {
+// Any other statements go first, in the same round trip.
+func Attach(ctx context.Context, tx DB, sealed Stage, others ...*pgx.QueuedQuery) (Object, error) {
 	object := Object{Key: sealed.objectKey, Size: sealed.Size, SHA256: sealed.SHA256}
 	// A file that came in one request and went out in one write is recorded only now, and left no litter.
 	sole := object.Key == sealed.soleKey()
-	tag, err := tx.Exec(ctx, `
+	batch, attached := pgx.Batch{QueuedQueries: others}, false
+	batch.Queue(`
 		UPDATE stages SET state = 'attached', object_key = $2, size = $3, received = $3, sha256 = $4,
 			charge = NULL, sweep_at = CASE WHEN NOT $5 THEN now() END
 		WHERE id = $1 AND (state = 'sealed' AND object_key = $2 OR state = 'open' AND $5)`,
-		sealed.ID, object.Key, object.Size, object.SHA256, sole)
-	if err != nil || tag.RowsAffected() == 1 {
+		sealed.ID, object.Key, object.Size, object.SHA256, sole,
+	).Exec(changed(&attached))
+	if err := tx.SendBatch(ctx, &batch).Close(); err != nil || attached {
 		return object, err
 	}
 	st, err := Get(ctx, tx, sealed.ID)

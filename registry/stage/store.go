@@ -31,6 +31,14 @@ func InTx(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error 
 	}, fn)
 }
 
+// changed notes whether a statement in a batch changed any row.
+func changed(did *bool) func(pgconn.CommandTag) error {
+	return func(tag pgconn.CommandTag) error {
+		*did = tag.RowsAffected() > 0
+		return nil
+	}
+}
+
 // Config holds the limits of the write path.
 type Config struct {
 	TTL         time.Duration // how long a stage may stay unattached

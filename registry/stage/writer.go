@@ -35,14 +35,22 @@ type Chunk struct {
 // The caller must Close it.
 func (s *Store) Acquire(ctx context.Context, id uuid.UUID) (*Writer, error) {
 	wanted, yield := context.WithCancel(context.WithoutCancel(ctx))
-	l, err := s.leases.take(ctx, "write "+id.String(), yield)
+	var (
+		st     Stage
+		unread error // apart, so that the lease is released
+	)
+	l, err := s.leases.take(ctx, "write "+id.String(), yield, func(batch *pgx.Batch) {
+		batch.Queue(selectStage, id).QueryRow(func(row pgx.Row) error {
+			st, unread = scan(row)
+			return nil
+		})
+	})
 	if err != nil {
 		return nil, err
 	}
-	st, err := Get(ctx, s.pool, id)
-	if err != nil {
+	if unread != nil {
 		l.release(ctx)
-		return nil, err
+		return nil, unread
 	}
 	return &Writer{store: s, stage: st, lease: l, wanted: wanted}, nil
 }
