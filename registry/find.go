@@ -41,7 +41,9 @@ func (r *Registry) findPage(ctx context.Context, c criteria, order ordering, p p
 
 // findByTallies finds any page of a short list, and one near the start of a long list.
 func (r *Registry) findByTallies(ctx context.Context, s selection, order ordering, p page) (found listed, ok bool, err error) {
-	if found.count, err = r.count(ctx, s, `SELECT coalesce(sum(d.count), 0) FROM tallies d`+s.where()); err != nil {
+	// The condition on type always holds. It lets PostgreSQL use the index once a bulk import has left the table mostly empty pages.
+	tallies := `SELECT coalesce(sum(d.count), 0) FROM (SELECT * FROM tallies WHERE type >= '') d` + s.where()
+	if found.count, err = r.count(ctx, s, tallies); err != nil {
 		return found, false, err
 	}
 	st, err := p.within(found.count, order)

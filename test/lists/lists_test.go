@@ -198,6 +198,17 @@ func TestAJobPostsOnceEnoughHasChanged(t *testing.T) {
 	require.Equal(t, map[string]int{"dispatches": 200}, left, "too few to be worth it")
 }
 
+func TestCountingSkipsWhatABulkChangeLeftOfTheTallies(t *testing.T) {
+	a := newArchive(t, 1000)
+	a.exec(t, `
+		INSERT INTO tallies (type, level, organisation, publishable, lock, count)
+		SELECT type, level, organisation, publishable, lock, 0 FROM tallies, generate_series(1, 500);
+		DELETE FROM tallies WHERE count = 0 AND id < (SELECT max(id) FROM tallies)`)
+	a.exec(t, `VACUUM ANALYZE tallies`)
+	require.EqualValues(t, 1000, a.list(t, admin, "").Count)
+	require.Contains(t, a.plans(t), "tallies_of_kind")
+}
+
 func TestTalliesMakeNoWriterWait(t *testing.T) {
 	a := newArchive(t, 1000)
 	const copyOne = `

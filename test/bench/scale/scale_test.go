@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -143,7 +142,7 @@ func (a *archive) calls() []call {
 	return calls
 }
 
-// prepare returns a function that makes the call. It may run on several goroutines.
+// prepare returns a function that makes the call.
 func (a *archive) prepare(b *testing.B, c call) func() {
 	if c.depth > 0 {
 		pages := (a.page(b, c.client, c.target).Count + 99) / 100
@@ -193,16 +192,6 @@ func BenchmarkScale(b *testing.B) {
 	few.fallBehind(b)
 	many.fallBehind(b)
 	b.Run("behind", compareAll)
-	b.Run("pages a second on 16 connections", func(b *testing.B) {
-		do := few.prepare(b, call{client: rig.Admin, target: rig.Documents})
-		b.SetParallelism((16 + runtime.GOMAXPROCS(0) - 1) / runtime.GOMAXPROCS(0))
-		b.RunParallel(func(pb *testing.PB) {
-			for pb.Next() {
-				do()
-			}
-		})
-		b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "pages/s")
-	})
 	b.Run("create", func(b *testing.B) {
 		compare(b, func() { few.Client(rig.Admin).Create(b, nil) }, func() { many.Client(rig.Admin).Create(b, nil) })
 	})
