@@ -2,6 +2,7 @@ package stage
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -244,7 +245,7 @@ func (s *Store) complete(ctx context.Context, st Stage, pieces []piece) error {
 	return storeFault(err)
 }
 
-// adopt takes into parts the ETags of those that were sent again with the same bytes.
+// adopt takes into parts the ETags and checksums of those that were sent again with the same bytes.
 func (s *Store) adopt(ctx context.Context, upload bucket.Upload, pieces []piece, parts []bucket.Part) error {
 	listed, err := s.bucket.ListParts(ctx, upload)
 	if err != nil {
@@ -258,6 +259,8 @@ func (s *Store) adopt(ctx context.Context, upload bucket.Upload, pieces []piece,
 	for i, want := range parts {
 		switch got := actual[want.Number]; {
 		case got.ETag == want.ETag:
+			// The same bytes, but a store may want another checksum for them once they were copied than once they were sent.
+			parts[i].CRC32 = cmp.Or(got.CRC32, want.CRC32)
 		case got.Size == want.Size && got.CRC32 == want.CRC32 && got.CRC32 != 0:
 			parts[i].ETag = got.ETag
 		default:
