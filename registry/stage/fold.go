@@ -70,34 +70,39 @@ func (s *Store) fold(ctx context.Context, st Stage, from int64) error {
 		if err != nil {
 			return nil, err
 		}
+		var source piece
+		if st.copiable(fragments) {
+			source = fragments[0]
+		}
 		_, err = s.pool.Exec(ctx, `
 			WITH part AS (
-				UPDATE pieces SET size = $3::bigint - $2, etag = $5, crc32 = $6, key = '', key_offset = 0
-				WHERE stage_id = $1 AND start = $2 AND key = $4 RETURNING start
+				UPDATE pieces SET size = $3::bigint - $2, etag = $5, crc32 = $6, key = $7, key_offset = $8
+				WHERE stage_id = $1 AND start = $2 AND key = $4 AND etag = '' RETURNING start
 			)
 			DELETE FROM pieces WHERE stage_id = $1 AND start > $2 AND start < $3 AND EXISTS (SELECT FROM part)`,
-			st.ID, from, to, fragments[0].Key, part.ETag, part.CRC32)
+			st.ID, from, to, fragments[0].Key, part.ETag, part.CRC32, source.Key, source.KeyOffset)
 		return nil, err
 	})
 	return err
 }
 
-func (s *Store) partFrom(ctx context.Context, st Stage, fragments []piece) (part bucket.Part, err error) {
+func (s *Store) partFrom(ctx context.Context, st Stage, fragments []piece) (bucket.Part, error) {
 	upload, err := s.multipart(ctx, st)
 	if err != nil {
-		return part, err
+		return bucket.Part{}, err
 	}
-	first := fragments[0]
-	number := st.partNumber(first.Start)
-	// S3 copies a range only out of an object that is larger than its smallest part.
-	if len(fragments) == 1 && st.borrows(first) && first.KeyOffset+first.Size > bucket.MinPartSize {
-		part, err = s.bucket.CopyPart(ctx, upload, number, first.Key, first.KeyOffset, first.Size)
+	if first := fragments[0]; st.copiable(fragments) {
+		part, err := s.bucket.CopyPart(ctx, upload, st.partNumber(first.Start), first.Key, first.KeyOffset, first.Size)
 		if !errors.Is(err, bucket.ErrUnsupported) {
 			return part, storeFault(err)
 		}
 	}
+	return s.streamPart(ctx, st, upload, fragments)
+}
+
+func (s *Store) streamPart(ctx context.Context, st Stage, upload bucket.Upload, fragments []piece) (part bucket.Part, err error) {
 	err = s.stream(ctx, st, fragments, func(body bucket.Body) (err error) {
-		part, err = s.bucket.PutPart(ctx, upload, number, body)
+		part, err = s.bucket.PutPart(ctx, upload, st.partNumber(fragments[0].Start), body)
 		part.CRC32 = body.CRC32
 		return err
 	})

@@ -197,9 +197,13 @@ func (b *faultyBucket) PutPart(ctx context.Context, u bucket.Upload, n int, body
 	return part, err
 }
 
-func (b *faultyBucket) CopyPart(ctx context.Context, u bucket.Upload, n int, key string, offset, length int64) (bucket.Part, error) {
+func (b *faultyBucket) CopyPart(ctx context.Context, u bucket.Upload, n int, key string, offset, length int64) (part bucket.Part, err error) {
 	b.copied.Add(length)
-	return b.Bucket.CopyPart(ctx, u, n, key, offset, length)
+	err = b.do("CopyPart", u.Key, func() (err error) {
+		part, err = b.Bucket.CopyPart(ctx, u, n, key, offset, length)
+		return err
+	})
+	return part, err
 }
 
 func (b *faultyBucket) Complete(ctx context.Context, u bucket.Upload, parts []bucket.Part) error {

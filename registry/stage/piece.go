@@ -13,7 +13,8 @@ import (
 
 // A piece is a run of a stage's bytes that the bucket holds: a whole part of the
 // multipart upload, or a fragment of one in an immutable object. No piece
-// crosses a part boundary.
+// crosses a part boundary. A part that the store was asked to copy keeps the
+// key of its source.
 type piece struct {
 	Start     int64  `json:"start"`
 	Size      int64  `json:"size"`
@@ -24,7 +25,8 @@ type piece struct {
 }
 
 func (p piece) end() int64       { return p.Start + p.Size }
-func (p piece) isFragment() bool { return p.Key != "" }
+func (p piece) isFragment() bool { return p.Key != "" && p.ETag == "" }
+func (p piece) isCopy() bool     { return p.Key != "" && p.ETag != "" }
 
 // insertPieces is completed by an expression for the pieces as JSON. It inserts
 // them for the stage, if any, that a preceding CTE named stage yields.
@@ -66,10 +68,17 @@ func (st Stage) partNumber(offset int64) int { return int(offset/st.partSize) + 
 // fitsOnePart tells whether the file needs no multipart upload.
 func (st Stage) fitsOnePart() bool { return st.Size != UnknownSize && st.Size <= st.partSize }
 
-// borrows tells whether a fragment lies in another stage's object.
+// borrows tells whether a piece's bytes lie in another stage's object.
 func (st Stage) borrows(p piece) bool {
 	id, _ := owner(p.Key)
-	return p.isFragment() && id != st.ID
+	return p.Key != "" && id != st.ID
+}
+
+// copiable tells whether the store can be asked to make a part of these fragments by itself.
+// S3 copies a range only out of an object that is larger than its smallest part.
+func (st Stage) copiable(fragments []piece) bool {
+	first := fragments[0]
+	return len(fragments) == 1 && st.borrows(first) && first.KeyOffset+first.Size > bucket.MinPartSize
 }
 
 func (st Stage) asPart(p piece) bucket.Part {

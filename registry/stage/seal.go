@@ -2,7 +2,6 @@ package stage
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/sluis-gateway/sluis/registry/bucket"
 )
@@ -207,101 +205,4 @@ func (s *Store) assemble(ctx context.Context, st Stage) (string, error) {
 			return st.multipartKey(), s.complete(ctx, st, pieces)
 		}
 	}
-}
-
-// replacedParts are recorded parts that a stale writer has overwritten with other bytes.
-type replacedParts []piece
-
-func (r replacedParts) Error() string { return fmt.Sprintf("%d parts were replaced", len(r)) }
-
-// maxAdoptions is how often a store may refuse the very parts that it lists before they count as lost.
-const maxAdoptions = 3
-
-func (s *Store) complete(ctx context.Context, st Stage, pieces []piece) error {
-	upload, err := s.multipart(ctx, st)
-	if err != nil {
-		return err
-	}
-	parts := make([]bucket.Part, len(pieces))
-	for i, p := range pieces {
-		parts[i] = st.asPart(p)
-	}
-	err = s.bucket.Complete(ctx, upload, parts)
-	for adoptions := 0; adoptions < maxAdoptions && errors.Is(err, bucket.ErrInvalidPart); adoptions++ {
-		if err = s.adopt(ctx, upload, pieces, parts); err == nil {
-			err = s.bucket.Complete(ctx, upload, parts)
-		}
-	}
-	if err == nil {
-		return nil
-	}
-	// Only this upload writes the key, so an object there is an earlier try's success.
-	switch object, statErr := s.bucket.Stat(ctx, upload.Key); {
-	case statErr == nil && object.Size == st.Size:
-		return nil
-	case statErr != nil && !errors.Is(statErr, bucket.ErrNotFound):
-		return storeFault(statErr)
-	}
-	return storeFault(err)
-}
-
-// adopt takes into parts the ETags and checksums of those that were sent again with the same bytes.
-func (s *Store) adopt(ctx context.Context, upload bucket.Upload, pieces []piece, parts []bucket.Part) error {
-	listed, err := s.bucket.ListParts(ctx, upload)
-	if err != nil {
-		return err
-	}
-	actual := make(map[int]bucket.Part, len(listed))
-	for _, part := range listed {
-		actual[part.Number] = part
-	}
-	var replaced replacedParts
-	for i, want := range parts {
-		switch got := actual[want.Number]; {
-		case got.ETag == want.ETag:
-			// The same bytes, but a store may want another checksum for them once they were copied than once they were sent.
-			parts[i].CRC32 = cmp.Or(got.CRC32, want.CRC32)
-		case got.Size == want.Size && got.CRC32 == want.CRC32 && got.CRC32 != 0:
-			parts[i].ETag = got.ETag
-		default:
-			replaced = append(replaced, pieces[i])
-		}
-	}
-	if replaced != nil {
-		return replaced
-	}
-	return nil
-}
-
-// Join makes a stage of sealed stages laid end to end. Sealing it copies their
-// bytes, inside the store where a part lies within one of them.
-func (s *Store) Join(ctx context.Context, tx pgx.Tx, intent Intent, sources []Stage) (Stage, error) {
-	intent.Size = 0
-	for _, source := range sources {
-		if err := source.Err(); err != nil {
-			return Stage{}, err
-		}
-		if source.State != Sealed {
-			return Stage{}, ErrNoObject
-		}
-		intent.Size += source.Size
-	}
-	st, err := s.Create(ctx, tx, intent)
-	if err != nil {
-		return st, err
-	}
-	var pieces []piece
-	for _, source := range sources {
-		for taken := int64(0); taken < source.Size; {
-			_, partEnd := st.window(st.Offset)
-			size := min(source.Size-taken, partEnd-st.Offset)
-			pieces = append(pieces, piece{Start: st.Offset, Size: size, Key: source.objectKey, KeyOffset: taken})
-			taken, st.Offset = taken+size, st.Offset+size
-		}
-	}
-	st.State = Sealing
-	_, err = tx.Exec(ctx, `
-		WITH stage AS (UPDATE stages SET state = 'sealing', received = size WHERE id = $1 RETURNING id)
-		`+insertPieces+`$2) AS p`, st.ID, pieces)
-	return st, err
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/registry/bucket"
-	"github.com/sluis-gateway/sluis/test/services"
 )
 
 func (w *world) upload(st Stage) bucket.Upload {
@@ -124,18 +123,6 @@ func TestAPartSentAgainWithTheSameBytesIsAdopted(t *testing.T) {
 	st := w.send(w.open(Intent{Size: int64(len(data))}).ID, data)
 	// An encrypting store gives the same bytes another ETag.
 	w.exec(`UPDATE pieces SET etag = '"0123456789abcdef0123456789abcdef"' WHERE start = 0`)
-	w.attach(t, st.ID, data)
-}
-
-func TestAPartCopiedOverTheSameBytesIsAdopted(t *testing.T) {
-	w := newWorld(t)
-	w.bucket.Bucket = services.S3(t).Open(t)
-	data := file(0, 6*mebibyte)
-	st := w.send(w.open(Intent{Size: int64(len(data))}).ID, data)
-	// versitygw keeps the ETag, and from now on wants the checksum of the whole source.
-	require.NoError(t, w.bucket.Put(ctx, "source", bodyOf(data)))
-	_, err := w.bucket.CopyPart(ctx, w.upload(st), 1, "source", 0, 5*mebibyte)
-	require.NoError(t, err)
 	w.attach(t, st.ID, data)
 }
 
