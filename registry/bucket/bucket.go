@@ -112,6 +112,8 @@ type Object struct {
 type Upload struct {
 	Key string
 	ID  string
+	// PartSize is that of all parts but the last. A caller that sets it spares a directory a copy.
+	PartSize int64
 }
 
 // Part is one stored part of a multipart upload.

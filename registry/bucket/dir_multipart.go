@@ -8,15 +8,17 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// An upload is the folder .uploads/<escaped key>/<ID>, with a file per part. The
-// file ends in the part's CRC32, so that one rename replaces both.
+// An upload is the folder .uploads/<escaped key>/<ID>. A part lies in its place in the whole, or
+// loose in a file of its own. That file ends in the part's CRC32, so that one rename replaces both.
 
 func (d *Dir) uploadsPath() string { return filepath.Join(d.root, uploadsFolder) }
 
@@ -27,7 +29,7 @@ func (d *Dir) uploadPath(upload Upload) (string, error) {
 	return filepath.Join(d.uploadsPath(), url.PathEscape(upload.Key), upload.ID), nil
 }
 
-func partPath(folder string, number int) string {
+func loosePath(folder string, number int) string {
 	return filepath.Join(folder, fmt.Sprintf("%05d", number))
 }
 
@@ -51,8 +53,8 @@ func (d *Dir) CreateUpload(_ context.Context, key string) (Upload, error) {
 
 // PutPart stores a part, in place of any earlier one with its number.
 func (d *Dir) PutPart(ctx context.Context, upload Upload, number int, body Body) (Part, error) {
-	return d.writePart(ctx, upload, number, func(w io.Writer) (int64, uint32, error) {
-		return body.Size, body.CRC32, copyBody(w, body)
+	return d.writePart(ctx, upload, number, body.Size, func(w io.Writer) (uint32, error) {
+		return body.CRC32, copyBody(w, body)
 	})
 }
 
@@ -63,23 +65,36 @@ func (d *Dir) CopyPart(ctx context.Context, upload Upload, number int, key strin
 		return Part{}, err
 	}
 	defer source.Close()
-	return d.writePart(ctx, upload, number, func(w io.Writer) (int64, uint32, error) { return copyWithCRC(w, source) })
+	return d.writePart(ctx, upload, number, length, func(w io.Writer) (uint32, error) {
+		_, crc, err := copyWithCRC(w, source)
+		return crc, err
+	})
 }
 
-func (d *Dir) writePart(ctx context.Context, upload Upload, number int, fill func(io.Writer) (int64, uint32, error)) (part Part, err error) {
+// A partFiller writes all the bytes of a part and no more, or fails.
+type partFiller func(io.Writer) (crc uint32, err error)
+
+func (d *Dir) writePart(ctx context.Context, upload Upload, number int, size int64, fill partFiller) (Part, error) {
 	folder, err := d.uploadPath(upload)
 	if err != nil {
+		return Part{}, err
+	}
+	part, err := place(ctx, folder, number, receipt{PartSize: upload.PartSize, Size: size}, fill)
+	if !errors.Is(err, errNoPlace) {
+		if _, statErr := os.Stat(folder); err == nil && statErr != nil { // aborted meanwhile
+			err = d.orMissing(statErr, ErrNoUpload)
+		}
 		return part, err
 	}
 	err = d.write(ctx, func(f *os.File) error {
-		size, crc, err := fill(f)
+		crc, err := fill(f)
 		if err != nil {
 			return err
 		}
 		part = newPart(number, size, crc)
 		return binary.Write(f, binary.BigEndian, crc)
 	}, func(scratch string) error {
-		if err := os.Rename(scratch, partPath(folder, number)); err != nil {
+		if err := os.Rename(scratch, loosePath(folder, number)); err != nil {
 			return d.orMissing(err, ErrNoUpload)
 		}
 		return syncFolder(folder)
@@ -87,23 +102,35 @@ func (d *Dir) writePart(ctx context.Context, upload Upload, number int, fill fun
 	return part, err
 }
 
-// readPart calls use with a part and its open file.
-func readPart(folder string, number int, use func(Part, *os.File) error) error {
-	f, err := os.Open(partPath(folder, number))
-	if err != nil {
-		return err
+// openPart returns a part, and a file that stands at its first byte.
+func openPart(folder string, number int) (part Part, f *os.File, err error) {
+	if f, err = os.Open(loosePath(folder, number)); err == nil {
+		part, err = readTrailer(f, number)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		var r receipt
+		if r, err = readReceipt(folder, number); err != nil {
+			return part, nil, err
+		}
+		if f, err = os.Open(wholePath(folder, r.PartSize)); err == nil {
+			part = newPart(number, r.Size, r.CRC32)
+			_, err = f.Seek(r.offset(number), io.SeekStart)
+		}
 	}
-	defer f.Close()
-	info, err := f.Stat()
 	if err != nil {
-		return err
+		_ = f.Close()
+	}
+	return part, f, err
+}
+
+func readTrailer(loose *os.File, number int) (Part, error) {
+	info, err := loose.Stat()
+	if err != nil {
+		return Part{}, err
 	}
 	var crc [crc32.Size]byte
 	size := info.Size() - crc32.Size
-	if _, err := f.ReadAt(crc[:], size); err != nil {
-		return err
-	}
-	return use(newPart(number, size, binary.BigEndian.Uint32(crc[:])), f)
+	_, err = loose.ReadAt(crc[:], size)
+	return newPart(number, size, binary.BigEndian.Uint32(crc[:])), err
 }
 
 // ListParts returns an upload's parts in order.
@@ -118,52 +145,71 @@ func (d *Dir) ListParts(_ context.Context, upload Upload) ([]Part, error) {
 	}
 	var parts []Part
 	for _, entry := range entries {
-		number, err := strconv.Atoi(entry.Name())
+		number, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), receiptSuffix))
 		if err != nil {
-			continue // not ours
+			continue
 		}
-		err = readPart(folder, number, func(part Part, _ *os.File) error {
+		switch part, f, err := openPart(folder, number); {
+		case err == nil:
 			parts = append(parts, part)
-			return nil
-		})
-		if err != nil {
-			return nil, d.orMissing(err, ErrNoUpload)
+			_ = f.Close()
+		case !notExist(err):
+			return nil, err
 		}
 	}
-	return parts, nil
+	if _, err := os.Stat(folder); err != nil { // or those that went with it would seem lost
+		return nil, d.orMissing(err, ErrNoUpload)
+	}
+	return slices.Compact(parts), nil
 }
 
-// Complete has the kernel join the parts. On XFS and Btrfs it shares their blocks and copies nothing.
+// Complete gives the whole the object's name, or else has the kernel join the parts.
 func (d *Dir) Complete(ctx context.Context, upload Upload, parts []Part) error {
 	folder, err := d.uploadPath(upload)
 	if err != nil {
 		return err
 	}
-	err = d.write(ctx, func(object *os.File) error {
-		for _, want := range parts {
-			err := readPart(folder, want.Number, func(got Part, f *os.File) error {
-				if got.ETag != want.ETag {
-					return ErrInvalidPart
-				}
-				_, err := io.CopyN(object, f, got.Size) // copy_file_range
-				return err
-			})
-			if notExist(err) {
-				err = ErrInvalidPart
-				if _, statErr := os.Stat(folder); statErr != nil {
-					err = d.orMissing(statErr, ErrNoUpload)
-				}
-			}
-			if err = errors.Join(err, ctx.Err()); err != nil {
-				return err
-			}
-		}
-		return nil
-	}, d.publishAt(filepath.Join(d.root, upload.Key)))
+	publish, link := d.publishAt(filepath.Join(d.root, upload.Key)), d.scratchPath()
+	// A link and not a rename, so that a Complete that is cut short can be repeated.
+	if whole, ok := closeWhole(folder, upload.PartSize, parts); ok && os.Link(whole, link) == nil {
+		err = publish(link)
+		_ = os.Remove(link) // a rename leaves it if the object is this very file already
+	} else {
+		err = d.write(ctx, func(object *os.File) error { return d.join(ctx, object, folder, parts) }, publish)
+	}
 	if err != nil {
 		return err
 	}
 	return d.Abort(ctx, upload)
+}
+
+func (d *Dir) join(ctx context.Context, object *os.File, folder string, parts []Part) error {
+	for _, want := range parts {
+		err := appendPart(object, folder, want)
+		if notExist(err) {
+			err = ErrInvalidPart
+			if _, statErr := os.Stat(folder); statErr != nil {
+				err = d.orMissing(statErr, ErrNoUpload)
+			}
+		}
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func appendPart(object *os.File, folder string, want Part) error {
+	got, f, err := openPart(folder, want.Number)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if got.ETag != want.ETag {
+		return ErrInvalidPart
+	}
+	_, err = io.CopyN(object, f, got.Size) // copy_file_range, which shares blocks on XFS and Btrfs
+	return err
 }
 
 // Abort first moves the upload away, so that nobody sees half of it or adds to it.

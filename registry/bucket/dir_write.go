@@ -144,7 +144,7 @@ func syncFolder(folder string) error {
 func copyBody(w io.Writer, body Body) error {
 	r := body.Open()
 	defer r.Close()
-	size, crc, err := copyWithCRC(w, r)
+	size, crc, err := copyWithCRC(w, io.LimitReader(r, body.Size))
 	switch {
 	case err != nil:
 		return err

@@ -13,7 +13,7 @@ import (
 // multipart returns the stage's one multipart upload, creating it on first use.
 // A stale writer whose parts have another size than the stage's is refused.
 func (s *Store) multipart(ctx context.Context, st Stage) (bucket.Upload, error) {
-	upload := bucket.Upload{Key: st.multipartKey(), ID: st.multipartID}
+	upload := bucket.Upload{Key: st.multipartKey(), ID: st.multipartID, PartSize: st.partSize}
 	if upload.ID != "" {
 		return upload, nil
 	}

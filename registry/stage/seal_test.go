@@ -13,7 +13,7 @@ import (
 )
 
 func (w *world) upload(st Stage) bucket.Upload {
-	return bucket.Upload{Key: st.multipartKey(), ID: w.get(st.ID).multipartID}
+	return bucket.Upload{Key: st.multipartKey(), ID: w.get(st.ID).multipartID, PartSize: st.partSize}
 }
 
 func requireGone(t *testing.T, reason Reason, err error) {

@@ -13,6 +13,7 @@ func (s scope) begin(name string) bucket.Upload {
 	s.Helper()
 	upload, err := s.CreateUpload(s.ctx, s.prefix+name)
 	require.NoError(s, err)
+	upload.PartSize = bucket.MinPartSize
 	return upload
 }
 
@@ -27,6 +28,9 @@ func (s scope) uploads(key string) []bucket.Upload {
 	s.Helper()
 	uploads, err := s.ListUploads(s.ctx, key)
 	require.NoError(s, err)
+	for i := range uploads {
+		uploads[i].PartSize = bucket.MinPartSize
+	}
 	return uploads
 }
 
