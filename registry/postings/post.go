@@ -57,6 +57,9 @@ func (x Index) post(ctx context.Context, pool *pgxpool.Pool, leastChanges, mostB
 	if err != nil {
 		return fmt.Errorf("claim the changes to %s: %w", x.Table, err)
 	}
+	if len(changed) == 0 {
+		return nil
+	}
 	for _, first := range changed {
 		if err := step(ctx, pool, func(tx pgx.Tx) error { return x.postBlock(ctx, tx, first) }); err != nil {
 			return fmt.Errorf("post %s from %d: %w", x.Table, first, err)

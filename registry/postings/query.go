@@ -40,23 +40,26 @@ func Containing(field, text string) Query {
 	}}
 }
 
-// A reader adds the members of some postings.
-type reader func(ctx context.Context, s Search, into blocks) error
+// A reader shows take the members of some postings, each with the first seq of its draft.
+// They lie in the connection's buffer, so take may not keep them.
+type reader func(ctx context.Context, s Search, take func(first int64, members *roaring.Bitmap)) error
 
 func where(condition string, args ...any) reader {
-	return func(ctx context.Context, s Search, into blocks) error {
+	return func(ctx context.Context, s Search, take func(int64, *roaring.Bitmap)) error {
 		var (
 			first   int64
 			encoded pgtype.DriverBytes
-			members roaring.Bitmap
 		)
 		// Planned anew for each term, which decides the index to use.
 		rows, _ := s.Tx.Query(ctx, `SELECT first, members FROM postings WHERE source = '`+s.Table+`' AND (`+condition+`)`,
 			append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
 		_, err := pgx.ForEachRow(rows, []any{&first, &encoded}, func() error {
-			err := members.UnmarshalBinary(encoded)
-			into.add(first-first%blockWidth, &members)
-			return err
+			members := roaring.New()
+			if _, err := members.FromUnsafeBytes(encoded); err != nil {
+				return err
+			}
+			take(first, members)
+			return nil
 		})
 		return err
 	}

@@ -83,13 +83,11 @@ func (d *draft) scraps(begun string, suffixes []suffix, yield func(posting) bool
 
 func (d *draft) scrapPosting(scrap string, starts, ends bool, holders []suffix) posting {
 	if !starts && !ends {
-		var rows [blockWidth / 64]uint64
+		var rows rowSet
 		for _, s := range holders {
-			for _, member := range s.word.members {
-				rows[member%blockWidth/64] |= 1 << (member % 64)
-			}
+			rows.add(s.word.members)
 		}
-		return posting{d.field.Name + anywhere, scrap, roaring.FromDense(rows[:], true)}
+		return posting{d.field.Name + anywhere, scrap, rows.bitmap()}
 	}
 	var members []uint32
 	for _, s := range holders {

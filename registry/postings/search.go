@@ -60,6 +60,9 @@ func (s Search) Matches(ctx context.Context, queries []Query, confirm func(seqs 
 	return found, err
 }
 
+// manyHits times as many hits as rows that are few enough are not worth turning into rows to see.
+const manyHits = 200
+
 // candidates returns the rows that match by their postings. It stops short, with
 // more rows than match, once those are quicker to look at than to narrow down.
 func (s Search) candidates(ctx context.Context, queries []Query) (found *roaring.Bitmap, exact bool, err error) {
@@ -71,27 +74,31 @@ func (s Search) candidates(ctx context.Context, queries []Query) (found *roaring
 		if err != nil {
 			return nil, false, err
 		}
-		var starts blocks // where the terms read so far would begin
+		var sofar hits // where the terms read so far meet, at the place of the last
 		for i, l := range lookups {
-			more := blocks{}
-			if err := l.read(ctx, s, more); err != nil {
+			next := hits{}
+			take := next.add
+			if i > 0 {
+				sofar.move(l.place - lookups[i-1].place)
+				take = func(first int64, members *roaring.Bitmap) { next.addAmong(sofar, first, members) }
+			}
+			if err := l.read(ctx, s, take); err != nil {
 				return nil, false, err
 			}
-			more.moveBack(l.place)
-			if starts != nil {
-				more.and(starts)
-			}
-			starts = more
-			rows := starts.rows()
-			if found != nil {
-				rows.And(found)
-			}
-			found = rows
+			sofar = next
 
 			// A lookup costs what a handful of rows do. The words of a long phrase may leave the same rows
 			// again and again, so give up when those cost less than both the lookups done and those to come.
 			done, left := i+1, len(lookups)-i-1
-			if Count(found) <= handful*int64(max(min(done, left), 1)) {
+			few := handful * int64(max(min(done, left), 1))
+			if left > 0 && sofar.count() > manyHits*few {
+				continue
+			}
+			rows := sofar.rows()
+			if found != nil {
+				rows.And(found)
+			}
+			if found = rows; Count(found) <= few {
 				return found, false, nil
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 )
 
@@ -67,19 +68,20 @@ var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // partOfWord reads a scrap's own postings, and in the drafts that have none, those of the words that match its pattern.
 func partOfWord(field, side, scrap, pattern string) reader {
-	return func(ctx context.Context, s Search, into blocks) error {
-		err := where(`field = $1 AND term = $2`, field+side, scrap)(ctx, s, into)
+	return func(ctx context.Context, s Search, take func(int64, *roaring.Bitmap)) error {
+		with, without := []int64{}, []int64{}
+		err := where(`field = $1 AND term = $2`, field+side, scrap)(ctx, s, func(first int64, members *roaring.Bitmap) {
+			with = append(with, first)
+			take(first, members)
+		})
 		if err != nil || utf8.RuneCountInString(scrap) <= shortScrap {
 			return err
 		}
-		var without []int64
-		err = s.Tx.QueryRow(ctx, `SELECT ARRAY (
-			SELECT first FROM postings WHERE source = $1 AND field = $2 AND term = '' EXCEPT
-			SELECT first FROM postings WHERE source = $1 AND field = $3 AND term = $4)`,
-			pgx.QueryExecModeCacheDescribe, s.Table, field+drafted, field+side, scrap).Scan(&without)
+		err = s.Tx.QueryRow(ctx, `SELECT ARRAY (SELECT first FROM postings WHERE source = $1 AND field = $2 AND term = '' AND first <> ALL ($3))`,
+			pgx.QueryExecModeCacheDescribe, s.Table, field+drafted, with).Scan(&without)
 		if err != nil || len(without) == 0 {
 			return err
 		}
-		return where(`field = $1 AND term LIKE $2 AND first = ANY ($3)`, field, pattern, without)(ctx, s, into)
+		return where(`field = $1 AND term LIKE $2 AND first = ANY ($3)`, field, pattern, without)(ctx, s, take)
 	}
 }

@@ -24,6 +24,7 @@ const (
 	RareOrganisation = "123456782"
 	RareWord         = "stormvloedkering"
 	CommonWord       = "vergunning" // in a fifth of the titles, descriptions and keywords
+	manySentences    = 20_000       // of which a description has up to three
 	zaakRoot         = "https://zaken.example/zaken/api/v1/zaken/"
 )
 
@@ -45,7 +46,7 @@ func template(t testing.TB, publicURL string) string {
 	encoded, err := json.Marshal(registry.Metadata{
 		Identification: "CORPUS-%1$s", Organisation: "%2$s", CreatedOn: "%3$s", Title: "Brief over %4$s, kenmerk %5$s",
 		Level: "%6$s", Author: "Afdeling %7$s", Status: "%8$s", Format: "%9$s", Language: "dut", FileName: "brief-%1$s.pdf",
-		Description: "Correspondentie over %4$s", Type: firstType[:len(firstType)-2] + "%10$s", Keywords: []string{"%4$s", "archief"},
+		Description: "Correspondentie over %4$s.%12$s", Type: firstType[:len(firstType)-2] + "%10$s", Keywords: []string{"%4$s", "archief"},
 	})
 	require.NoError(t, err)
 	return strings.Replace(string(encoded), `"isGereedVoorPublicatie":null`, `"isGereedVoorPublicatie":%11$s`, 1)
@@ -59,6 +60,8 @@ func Seed(t testing.TB, pool *pgxpool.Pool, publicURL string, n int) {
 		_, err := pool.Exec(t.Context(), sql, append([]any{pgx.QueryExecModeSimpleProtocol}, args...)...)
 		require.NoError(t, err)
 	}
+	exec(`CREATE TABLE sentences AS SELECT * FROM unnest($1::text[]) WITH ORDINALITY s (text, number)`, sentences(manySentences))
+	exec(`CREATE INDEX ON sentences (number)`)
 	// In batches, since each document updates a tally and a transaction cannot clear away its own old versions.
 	const batch = 1000
 	for first := 1; first <= n; first += batch {
@@ -71,11 +74,14 @@ func Seed(t testing.TB, pool *pgxpool.Pool, publicURL string, n int) {
 				dice % 199, (ARRAY['definitief', 'gearchiveerd', 'in_bewerking'])[1 + dice / 11 % 3],
 				(ARRAY['application/pdf', 'application/pdf', 'image/jpeg', 'message/rfc822'])[1 + dice / 13 % 4],
 				to_char(CASE WHEN rare = 4 THEN $7 - 1 ELSE least(dice / 17 % ($7 - 1), dice / 997 % ($7 - 1)) END, 'FM00'),
-				(dice / 19 % 10 = 0)::text)::json
+				(dice / 19 % 10 = 0)::text,
+				(SELECT string_agg(text, '') FROM sentences WHERE number >= dice / 23 % $10 AND number < dice / 23 % $10 + dice / 29 % 4)
+			)::json
 		FROM generate_series($8::int, $9::int) i, LATERAL (SELECT i % ($2 / 100) AS rare, abs(hashint4(i)::bigint) AS dice) numbers
 		ORDER BY i`,
-			template(t, publicURL), n, RareOrganisation, Organisation, RareWord, CommonWord, Types, first, min(first+batch-1, n))
+			template(t, publicURL), n, RareOrganisation, Organisation, RareWord, CommonWord, Types, first, min(first+batch-1, n), manySentences)
 	}
+	exec(`DROP TABLE sentences`)
 	exec(`
 		INSERT INTO object_relations (id, document_id, object, object_type, fields)
 		SELECT gen_random_uuid(), id, zaak, 'zaak', json_build_object('object', zaak, 'objectType', 'zaak')

@@ -121,6 +121,10 @@ func (a *archive) calls() []call {
 		list("kenmerk in titel", "titel=kenmerk+c4ca4238", 0),
 		list("digits in titel", "titel=202", 0),
 		list("common beschrijving", "beschrijving="+corpus.CommonWord, 0),
+		list("commonest word in beschrijving", "beschrijving=de", 0),
+		list("commonest phrase in beschrijving", "beschrijving=van+de", 0),
+		list("three common words in beschrijving", "beschrijving=in+de+ver", 0),
+		list("two ends of words in beschrijving", "beschrijving=e+v", 0),
 		{"titel and dates ordered by grants", limited,
 			rig.Documents + "?ordering=-bestandsomvang&creatiedatum__gte=2018-05-05&titel=" + corpus.CommonWord, 0.5},
 
