@@ -192,11 +192,3 @@ func (d *record) discardUploads(ctx context.Context, tx pgx.Tx, reason stage.Rea
 	}
 	return stage.Discard(ctx, tx, reason, ids...)
 }
-
-// findObject returns the file that a version points at.
-func (r *Registry) findObject(ctx context.Context, document uuid.UUID, content int) (stage.Object, error) {
-	var object stage.Object
-	err := r.pool.QueryRow(ctx, `SELECT key, size, sha256 FROM contents WHERE document_id = $1 AND version = $2`,
-		document, content).Scan(&object.Key, &object.Size, &object.SHA256)
-	return object, orNoDocument(err)
-}

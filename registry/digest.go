@@ -6,7 +6,10 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
+
+	"github.com/sluis-gateway/sluis/registry/stage"
 )
 
 // digestArgs asks for the SHA-256 of a file whose bytes came out of order.
@@ -30,8 +33,10 @@ func (*digestWorker) Timeout(job *river.Job[digestArgs]) time.Duration {
 
 func (w *digestWorker) Work(ctx context.Context, job *river.Job[digestArgs]) error {
 	r := w.registry
-	object, err := r.findObject(ctx, job.Args.Document, job.Args.Content)
-	if errors.Is(err, errNoDocument) {
+	var object stage.Object
+	err := r.pool.QueryRow(ctx, `SELECT key, size FROM contents WHERE document_id = $1 AND version = $2`,
+		job.Args.Document, job.Args.Content).Scan(&object.Key, &object.Size)
+	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	}
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sluis-gateway/sluis/registry/stage"
 )
 
 // Document is one version of an enkelvoudiginformatieobject.
@@ -26,6 +28,7 @@ type Document struct {
 	lock        string
 	lockHolder  string
 	parts       []Part
+	object      *stage.Object // its file, if the query asked for that
 }
 
 // Part is a bestandsdeel.

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/google/uuid"
 
@@ -17,6 +18,7 @@ type File struct {
 
 // Download returns the file of a version, or nil if it has none. The caller closes it.
 func (r *Registry) Download(ctx context.Context, caller Caller, id uuid.UUID, q VersionQuery) (*File, error) {
+	q.withObject = true
 	d, err := r.Get(ctx, caller, id, q)
 	if err != nil {
 		return nil, err
@@ -32,9 +34,8 @@ func (r *Registry) openFile(ctx context.Context, d *Document) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	object, err := r.findObject(ctx, d.ID, d.content)
-	if err != nil {
-		return nil, err
+	if d.object == nil {
+		return nil, fmt.Errorf("version %d of document %s has no row for its file", d.Version, d.ID)
 	}
-	return &File{Reader: r.stages.Open(ctx, object), Object: object, Name: m.FileName}, nil
+	return &File{Reader: r.stages.Open(ctx, *d.object), Object: *d.object, Name: m.FileName}, nil
 }

@@ -20,7 +20,7 @@ func (r *Registry) IssueLink(ctx context.Context, caller Caller, input Input) (L
 	if err := needScope(caller, ScopeRead); err != nil {
 		return Link{}, nil, err
 	}
-	var query VersionQuery
+	query := VersionQuery{withObject: true}
 	f := newForm(input, false)
 	id := r.readDocumentID(f)
 	f.nullableCount("versie", &query.Version, 1, math.MaxInt32)
@@ -40,7 +40,7 @@ func (r *Registry) IssueLink(ctx context.Context, caller Caller, input Input) (L
 
 // FollowLink returns the file of a link that IssueLink allowed. The caller closes it.
 func (r *Registry) FollowLink(ctx context.Context, link Link) (*File, error) {
-	d, _, err := r.findVersion(ctx, link.Document, VersionQuery{Version: &link.Version})
+	d, _, err := r.findVersion(ctx, link.Document, VersionQuery{Version: &link.Version, withObject: true})
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,8 @@ import (
 type VersionQuery struct {
 	Version *int64     // exactly this one
 	At      *time.Time // the last one registered by then
+
+	withObject bool // spares a download its second query
 }
 
 // ParseVersionQuery reads the parameters versie and registratieOp, either of which may be empty.
@@ -62,15 +64,16 @@ func (r *Registry) Get(ctx context.Context, caller Caller, id uuid.UUID, q Versi
 // findVersion returns the version that q picks, and the type and level of the current one.
 func (r *Registry) findVersion(ctx context.Context, id uuid.UUID, q VersionQuery) (d, current *Document, err error) {
 	d = new(Document)
-	if q == (VersionQuery{}) {
-		err := r.pool.QueryRow(ctx, `SELECT `+documentColumns+` FROM documents d WHERE d.id = $1`, [16]byte(id)).Scan(d.targets()...)
+	targets := append(d.targets(), &d.object)
+	if q.Version == nil && q.At == nil {
+		err := r.pool.QueryRow(ctx, `SELECT `+documentColumns+`, `+q.objectOf("d")+` FROM documents d WHERE d.id = $1`, id).Scan(targets...)
 		return d, d, orNoDocument(err)
 	}
 	current = new(Document)
 	err = r.pool.QueryRow(ctx, `
 		SELECT d.id, v.version, v.registered_at, v.size, v.fields ->> 'informatieobjecttype',
 			v.fields ->> 'vertrouwelijkheidaanduiding', (v.fields ->> 'isGereedVoorPublicatie')::boolean,
-			v.fields, v.content, d.parts IS NOT NULL AND v.content = d.content, `+lockColumns+`, d.type, d.level
+			v.fields, v.content, d.parts IS NOT NULL AND v.content = d.content, `+lockColumns+`, `+q.objectOf("v")+`, d.type, d.level
 		FROM documents d, LATERAL (
 			SELECT * FROM (
 				SELECT d.version, d.registered_at, d.size, d.fields, d.content
@@ -81,9 +84,17 @@ func (r *Registry) findVersion(ctx context.Context, id uuid.UUID, q VersionQuery
 				AND registered_at <= coalesce($3::timestamptz, 'infinity')
 			ORDER BY version DESC LIMIT 1
 		) v
-		WHERE d.id = $1`, id, q.Version, q.At).Scan(append(d.targets(), &current.Type, &current.Level)...)
+		WHERE d.id = $1`, id, q.Version, q.At).Scan(append(targets, &current.Type, &current.Level)...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = NotFound("There is no such document, or no such version of it.")
 	}
 	return d, current, err
+}
+
+// objectOf is the column for the file of a version of the document d.
+func (q VersionQuery) objectOf(version string) string {
+	if !q.withObject {
+		return `NULL::record`
+	}
+	return `(SELECT (key, size, sha256) FROM contents c WHERE c.document_id = d.id AND c.version = ` + version + `.content)`
 }
