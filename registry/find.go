@@ -77,28 +77,34 @@ func (r *Registry) findByPostings(ctx context.Context, c criteria, order orderin
 	return found, err
 }
 
-// findByCounting visits every match.
-func (r *Registry) findByCounting(ctx context.Context, s selection, order ordering, p page) (found listed, err error) {
-	from := `documents d` + s.where()
-	if found.count, err = r.count(ctx, s, `SELECT count(*) FROM `+from); err != nil {
-		return found, err
-	}
-	st, err := p.within(found.count, order)
+func (r *Registry) findByCounting(ctx context.Context, s selection, order ordering, p page) (listed, error) {
+	all, err := r.countAll(ctx, `documents d`, s, order, p)
 	if err != nil {
-		return found, err
+		return listed{}, err
 	}
-	if found.count <= fewMatches {
+	from := `documents d` + s.where()
+	if all.count <= fewMatches {
 		from = collected(s)
 	}
-	found.documents, err = readStretch(ctx, r.pool, from, s, st)
-	return found, err
+	documents, err := readStretch(ctx, r.pool, from, s, all.stretch)
+	return listed{all.count, documents}, err
+}
+
+// countAll visits every match, and returns them all as the shortlist.
+func (r *Registry) countAll(ctx context.Context, from string, s selection, order ordering, p page) (shortlist, error) {
+	count, err := r.count(ctx, s, `SELECT count(*) FROM `+from+s.where())
+	if err != nil {
+		return shortlist{}, err
+	}
+	st, err := p.within(count, order)
+	return shortlist{s, st, count}, err
 }
 
 func (r *Registry) count(ctx context.Context, s selection, statement string) (int64, error) {
 	return pgx.CollectOneRow(s.query(ctx, r.pool, statement), pgx.RowTo[int64])
 }
 
-// A shortlist is a selection that holds a page of a list, as a stretch, and few rows besides.
+// A shortlist is a selection that holds a page of a list, as a stretch, and if possible few rows besides.
 type shortlist struct {
 	selection
 	stretch postings.Stretch

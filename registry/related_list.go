@@ -84,11 +84,7 @@ func (r *Registry) findRelatedPage(ctx context.Context, c *Collection, wanted cr
 			return short, err
 		}
 	}
-	short.selection = wanted.selection
-	if short.count, err = r.count(ctx, short.selection, `SELECT count(*) FROM `+withDocument(c.table)+short.where()); err == nil {
-		short.stretch, err = p.within(short.count, order)
-	}
-	return short, err
+	return r.countAll(ctx, withDocument(c.table), wanted.selection, order, p)
 }
 
 // withDocument joins on the left, which lets PostgreSQL drop the join for a caller that may read everything.
