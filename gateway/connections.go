@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/sluis-gateway/sluis/gateway/problem"
+	"github.com/sluis-gateway/sluis/internal/loopback"
 )
 
 // These refusals come before there is a request to answer.
@@ -52,6 +53,7 @@ func (all *connections) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		if c := (&connection{TCPConn: socket, all: all, closed: make(chan struct{})}); all.add(c) {
+			loopback.Unpace(socket)
 			return c, nil
 		}
 		_, _ = io.WriteString(socket, tooManyConnections)

@@ -17,6 +17,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
+
+	"github.com/sluis-gateway/sluis/internal/loopback"
 )
 
 const (
@@ -119,7 +121,9 @@ func httpClient(transport *http.Transport) *http.Client {
 		if err != nil {
 			return nil, err
 		}
-		return largeWrites{conn.(*net.TCPConn)}, nil
+		socket := conn.(*net.TCPConn)
+		loopback.Unpace(socket)
+		return largeWrites{socket}, nil
 	}
 	return &http.Client{
 		Transport:     transport,

@@ -12,6 +12,8 @@ const (
 	batchSize = 1 << 20
 	// A stream that takes longer than this for a batch is read as it comes.
 	batchTime = 50 * time.Millisecond
+	// Batches put a download behind, and it needs about this much to catch up.
+	batchTail = 32 * batchSize
 )
 
 // A batcher has the kernel gather a fast download in batches.
@@ -30,7 +32,7 @@ func (b *batcher) plan(left int64) {
 		on = time.Since(b.since) < batchTime
 		b.since, b.read = time.Now(), 0
 	}
-	if on = on && left > 2*batchSize; on == b.on {
+	if on = on && left > batchTail; on == b.on {
 		return
 	}
 	if b.on = on; on {

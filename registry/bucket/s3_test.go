@@ -283,7 +283,7 @@ func TestBrokenDownloads(t *testing.T) {
 // A connection that still waited for whole batches would stall on its next, short answer.
 func TestAFastDownloadLeavesItsConnectionUsable(t *testing.T) {
 	b, proxy := proxied(t)
-	data := buckettest.Random(12<<20 + 1)
+	data := buckettest.Random(44<<20 + 1)
 	require.NoError(t, b.Put(t.Context(), "k", bucket.Bytes(data)))
 	proxy.Add(services.CutAnswer(5<<20 + 3).Times(1).On("GetObject"))
 	for _, step := range []int{64 << 10, 1 << 20, len(data)} {
