@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,9 +16,9 @@ import (
 )
 
 // BenchmarkDownloads times downloads beside reading the same bytes from the store over one connection.
-// Behind nginx it also reads the store through that nginx, which shows the gateway's own share.
+// Behind nginx it also reads the store through that nginx, which shows the gateway's own share, and what any hop costs.
 func BenchmarkDownloads(b *testing.B) {
-	results := newTable(b, "setting", "download", "ms", "MB/s", "CPU ms", "direct MB/s", "of direct", "of direct through nginx")
+	results := newTable(b, "setting", "download", "ms", "MB/s", "CPU ms", "direct MB/s", "of direct", "of direct through nginx", "nginx alone")
 	for _, s := range settings {
 		b.Run(s.name, func(b *testing.B) {
 			d, f := s.start(b), newFile(333_333_333)
@@ -55,12 +56,15 @@ func BenchmarkDownloads(b *testing.B) {
 					}
 				}
 				cpu = (d.gateway.cpuSeconds(b) - cpu) / float64(want.rounds)
-				shares := make([]string, 2)
+				shares := make([]string, 3)
 				for i := range direct {
 					shares[i] = fmt.Sprintf("%.0f%%", 100*direct[i].median()/through.median())
 				}
-				results.row("%s\t%s\t%.2f\t%.0f\t%.1f\t%.0f\t%s\t%s", s.name, name, 1000*through.median(),
-					float64(want.size)/MB/through.median(), 1000*cpu, float64(want.size)/MB/direct[0].median(), shares[0], shares[1])
+				if s.nginx {
+					shares[2] = fmt.Sprintf("%.0f%%", 100*direct[0].median()/direct[1].median())
+				}
+				results.row("%s\t%s\t%.2f\t%.0f\t%.1f\t%.0f\t%s", s.name, name, 1000*through.median(),
+					float64(want.size)/MB/through.median(), 1000*cpu, float64(want.size)/MB/direct[0].median(), strings.Join(shares, "\t"))
 			}
 		})
 	}
