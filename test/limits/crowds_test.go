@@ -49,6 +49,19 @@ var doors = map[string]door{
 	},
 }
 
+// It comes first, so that its minutes pass while the other tests run.
+func TestAnIdleConnectionCloses(t *testing.T) {
+	idle := dial(t, rig.Start(t, capped())).send("GET /healthz HTTP/1.1\r\nHost: sluis\r\n\r\n")
+	idle.answer().Want(t, http.StatusOK)
+	began, lasted := time.Now(), make(chan time.Duration, 1)
+	go func() {
+		idle.answer()
+		lasted <- time.Since(began)
+	}()
+	t.Parallel()
+	require.InDelta(t, 2, (<-lasted).Minutes(), 0.5)
+}
+
 // TestTwoThousandSlowUploads has them offer three times the buffer budget, while ten fast ones go by.
 func TestTwoThousandSlowUploads(t *testing.T) {
 	const slow, fast, step, steps = 2000, 10, 16 * kibibyte, 24
