@@ -75,7 +75,8 @@ func beginTus(t *testing.T, r *rig.Rig) unfinished {
 	admin, u := r.Client(rig.Admin), unfinished{Size: 6 << 20, Offset: 5<<20 + 1234}
 	document, lock := admin.Announce(t, u.Size)
 	u.Document, u.Lock, u.Tus = pathOf(document), lock, pathOf(admin.TusCreate(t, u.Size, "document", document, "lock", lock))
-	admin.TusPatch(t, u.Tus, 0, content(u.Offset)).Want(t, http.StatusNoContent)
+	admin.TusPatch(t, u.Tus, 0, content(5<<20)).Want(t, http.StatusNoContent)
+	admin.TusPatch(t, u.Tus, 5<<20, content(u.Offset)[5<<20:]).Want(t, http.StatusNoContent)
 	return u
 }
 
