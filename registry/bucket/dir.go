@@ -84,7 +84,7 @@ func (d *Dir) Put(ctx context.Context, key string, body Body) error {
 	if err != nil {
 		return err
 	}
-	return d.write(ctx, func(f *os.File) error { return copyBody(f, body) }, d.publishAt(path))
+	return d.write(ctx, d.scratchPath(), func(f *os.File) error { return copyBody(f, body) }, d.publishAt(path))
 }
 
 // Get opens a range of an object. Its reader's WriteTo lets the kernel send the file.

@@ -86,7 +86,7 @@ func (d *Dir) writePart(ctx context.Context, upload Upload, number int, size int
 		}
 		return part, err
 	}
-	err = d.write(ctx, func(f *os.File) error {
+	err = d.write(ctx, d.scratchPath(), func(f *os.File) error {
 		crc, err := fill(f)
 		if err != nil {
 			return err
@@ -103,23 +103,24 @@ func (d *Dir) writePart(ctx context.Context, upload Upload, number int, size int
 }
 
 // openPart returns a part, and a file that stands at its first byte.
-func openPart(folder string, number int) (part Part, f *os.File, err error) {
-	if f, err = os.Open(loosePath(folder, number)); err == nil {
-		part, err = readTrailer(f, number)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		var r receipt
-		if r, err = readReceipt(folder, number); err != nil {
-			return part, nil, err
+func openPart(folder string, number int) (Part, *os.File, error) {
+	loose, err := os.Open(loosePath(folder, number))
+	if errors.Is(err, fs.ErrNotExist) {
+		r, err := readReceipt(folder, number)
+		if err != nil {
+			return Part{}, nil, err
 		}
-		if f, err = os.Open(wholePath(folder, r.PartSize)); err == nil {
-			part = newPart(number, r.Size, r.CRC32)
-			_, err = f.Seek(r.offset(number), io.SeekStart)
-		}
+		whole, err := r.open(folder, number)
+		return r.part(number), whole, err
 	}
 	if err != nil {
-		_ = f.Close()
+		return Part{}, nil, err
 	}
-	return part, f, err
+	part, err := readTrailer(loose, number)
+	if err != nil {
+		return Part{}, nil, errors.Join(err, loose.Close())
+	}
+	return part, loose, nil
 }
 
 func readTrailer(loose *os.File, number int) (Part, error) {
@@ -161,55 +162,6 @@ func (d *Dir) ListParts(_ context.Context, upload Upload) ([]Part, error) {
 		return nil, d.orMissing(err, ErrNoUpload)
 	}
 	return slices.Compact(parts), nil
-}
-
-// Complete gives the whole the object's name, or else has the kernel join the parts.
-func (d *Dir) Complete(ctx context.Context, upload Upload, parts []Part) error {
-	folder, err := d.uploadPath(upload)
-	if err != nil {
-		return err
-	}
-	publish, link := d.publishAt(filepath.Join(d.root, upload.Key)), d.scratchPath()
-	// A link and not a rename, so that a Complete that is cut short can be repeated.
-	if whole, ok := closeWhole(folder, upload.PartSize, parts); ok && os.Link(whole, link) == nil {
-		err = publish(link)
-		_ = os.Remove(link) // a rename leaves it if the object is this very file already
-	} else {
-		err = d.write(ctx, func(object *os.File) error { return d.join(ctx, object, folder, parts) }, publish)
-	}
-	if err != nil {
-		return err
-	}
-	return d.Abort(ctx, upload)
-}
-
-func (d *Dir) join(ctx context.Context, object *os.File, folder string, parts []Part) error {
-	for _, want := range parts {
-		err := appendPart(object, folder, want)
-		if notExist(err) {
-			err = ErrInvalidPart
-			if _, statErr := os.Stat(folder); statErr != nil {
-				err = d.orMissing(statErr, ErrNoUpload)
-			}
-		}
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func appendPart(object *os.File, folder string, want Part) error {
-	got, f, err := openPart(folder, want.Number)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	if got.ETag != want.ETag {
-		return ErrInvalidPart
-	}
-	_, err = io.CopyN(object, f, got.Size) // copy_file_range, which shares blocks on XFS and Btrfs
-	return err
 }
 
 // Abort first moves the upload away, so that nobody sees half of it or adds to it.

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // To join files is to copy them, on most file systems. So the first writer of a part puts it
@@ -16,11 +17,10 @@ import (
 //
 // Nobody may write to the whole once it is an object. A writer claims its place by creating the
 // file for its receipt, and fills that in when it is done. Whoever finds the place taken, or the
-// whole closed, writes a loose part instead. That one counts, and makes Complete copy after all.
+// upload closed, writes a loose part instead. That one counts, and makes Complete copy after all.
 
 const (
 	receiptSuffix = ".placed"
-	closedMark    = "closed"
 	// placeAlign keeps two writers off one page, which a network file system may write back whole.
 	placeAlign = 64 << 10
 )
@@ -40,6 +40,7 @@ func wholePath(folder string, partSize int64) string {
 }
 
 func (r receipt) offset(number int) int64 { return int64(number-1) * r.PartSize }
+func (r receipt) part(number int) Part    { return newPart(number, r.Size, r.CRC32) }
 
 // place writes a part into the whole, or gives errNoPlace before it has called fill.
 func place(ctx context.Context, folder string, number int, r receipt, fill partFiller) (part Part, err error) {
@@ -55,8 +56,8 @@ func place(ctx context.Context, folder string, number int, r receipt, fill partF
 			_ = os.Remove(claim.Name())
 		}
 	}()
-	// The claim comes before this look, as Complete's mark comes before its look at the claims.
-	for _, obstacle := range []string{filepath.Join(folder, closedMark), loosePath(folder, number)} {
+	// The claim comes before this look, as Complete closes the upload before its look at the claims.
+	for _, obstacle := range []string{filepath.Join(folder, outlet), loosePath(folder, number)} {
 		if _, err := os.Stat(obstacle); !errors.Is(err, fs.ErrNotExist) {
 			return part, errNoPlace
 		}
@@ -75,7 +76,7 @@ func place(ctx context.Context, folder string, number int, r receipt, fill partF
 	if err == nil {
 		err = errors.Join(claim.Sync(), syncFolder(folder))
 	}
-	return newPart(number, r.Size, r.CRC32), err
+	return r.part(number), err
 }
 
 // readReceipt gives fs.ErrNotExist also for a place that is only claimed.
@@ -90,24 +91,58 @@ func readReceipt(folder string, number int) (r receipt, err error) {
 	return r, nil
 }
 
-// closeWhole ends all writing in place. It returns the whole's path if that file is exactly these parts.
-func closeWhole(folder string, partSize int64, parts []Part) (path string, ok bool) {
-	if os.WriteFile(filepath.Join(folder, closedMark), nil, fileMode) != nil {
-		return "", false
+// open returns the whole, standing at the part's first byte.
+func (r receipt) open(folder string, number int) (*os.File, error) {
+	whole, err := os.Open(wholePath(folder, r.PartSize))
+	if err != nil {
+		return nil, err
 	}
-	// Beside the mark, the whole and the receipts, there could only be a loose part or another claim.
-	if entries, err := os.ReadDir(folder); err != nil || len(entries) != 2+len(parts) {
-		return "", false
+	if _, err := whole.Seek(r.offset(number), io.SeekStart); err != nil {
+		return nil, errors.Join(err, whole.Close())
 	}
+	return whole, nil
+}
+
+// checkReceipt removes a part's receipt if its bytes are not in their place. A receipt can outlive
+// them, as in a backup of a busy directory, and the hole that is left would read as zeroes.
+func checkReceipt(folder string, number int) error {
+	r, err := readReceipt(folder, number)
+	if notExist(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	whole, err := r.open(folder, number)
+	if err == nil {
+		defer whole.Close()
+		size, crc, err := copyWithCRC(io.Discard, io.LimitReader(whole, r.Size))
+		if err != nil || size == r.Size && crc == r.CRC32 {
+			return err
+		}
+	} else if !notExist(err) {
+		return err
+	}
+	return os.Remove(receiptPath(folder, number))
+}
+
+// wholeIs tells whether the whole of a closed upload is exactly these parts, with no writer left.
+func wholeIs(parts []Part, folder string, partSize int64) bool {
+	expected := []string{filepath.Join(folder, outlet), wholePath(folder, partSize)}
 	var size int64
 	for _, want := range parts {
 		r, err := readReceipt(folder, want.Number)
-		if err != nil || r.PartSize != partSize || r.offset(want.Number) != size || newPart(want.Number, r.Size, r.CRC32).ETag != want.ETag {
-			return "", false
+		if err != nil || r.PartSize != partSize || r.offset(want.Number) != size || r.part(want.Number).ETag != want.ETag {
+			return false
 		}
-		size += r.Size
+		size, expected = size+r.Size, append(expected, receiptPath(folder, want.Number))
 	}
-	path = wholePath(folder, partSize)
-	info, err := os.Stat(path)
-	return path, err == nil && info.Size() == size
+	// Anything else is a loose part or another claim.
+	slices.Sort(expected)
+	entries, err := os.ReadDir(folder)
+	if err != nil || !slices.EqualFunc(entries, expected, func(e fs.DirEntry, path string) bool { return e.Name() == filepath.Base(path) }) {
+		return false
+	}
+	info, err := os.Stat(wholePath(folder, partSize))
+	return err == nil && info.Size() == size
 }

@@ -29,10 +29,10 @@ const (
 
 func (d *Dir) scratchPath() string { return filepath.Join(d.root, scratchFolder, rand.Text()) }
 
-// write fills a scratch file, and has it moved into place once it is on disk.
-func (d *Dir) write(ctx context.Context, fill func(*os.File) error, move func(scratch string) error) error {
+// write fills a new file at scratch, and has it moved into place once it is on disk.
+func (d *Dir) write(ctx context.Context, scratch string, fill func(*os.File) error, move func(scratch string) error) error {
 	d.tidy()
-	f, err := os.OpenFile(d.scratchPath(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	f, err := os.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 	if err != nil {
 		return err
 	}
@@ -40,10 +40,10 @@ func (d *Dir) write(ctx context.Context, fill func(*os.File) error, move func(sc
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close(), ctx.Err()); err == nil {
-		err = move(f.Name())
+		err = move(scratch)
 	}
 	if err != nil {
-		_ = os.Remove(f.Name()) // or else tidy will
+		_ = os.Remove(scratch) // or else tidy or Abort will
 	}
 	return err
 }

@@ -70,7 +70,7 @@ type Stage struct {
 	objectKey    string
 }
 
-// Object is a finished file in the bucket.
+// Object is a finished file in the bucket. Queries scan a record into it by position.
 type Object struct {
 	Key    string
 	Size   int64
