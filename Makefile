@@ -88,7 +88,7 @@ PACKAGES ?= ./...
 .PHONY: race
 race: test-tools
 	go build -race -o .tools/race/sluis ./cmd/sluis
-	SLUIS_BINARY='$(abspath .tools/race/sluis)' go test -count=1 -race -timeout 1h $(PACKAGES)
+	SLUIS_BINARY='$(abspath .tools/race/sluis)' go test -count=1 -race -timeout 1h $(PACKAGES) $(RACEFLAGS)
 
 # Go fuzzes one target at a time. It saves an input that fails under testdata/fuzz, where `make test` finds it.
 FUZZTIME ?= 20s

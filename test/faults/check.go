@@ -115,6 +115,8 @@ func (s *Site) Check(t testing.TB, patience time.Duration) Verdict {
 	for _, replica := range s.Replicas {
 		s.weigh(t, replica)
 		c.unless(s.buffered(t, replica) == 0, MemoryIsBounded, nil, "an idle replica still counts buffers against its budget")
+		leak := s.leaked(t, replica)
+		c.unless(leak == nil, MemoryIsBounded, nil, "an idle replica has a goroutine left in %s", leak)
 	}
 	c.PeakMemory = s.peak
 	c.unless(s.peak <= bufferBytes+headroom || UnderRace, MemoryIsBounded, nil, "a replica held %d MiB", s.peak/mebibyte)

@@ -60,6 +60,9 @@ var mutants = []mutant{
 	{"keeps what it has received", MemoryIsBounded, Tus, 1000, []edit{
 		{"registry/stage/transfer.go", "\tt.hold(block[:n])\n", "\tif MUTANT { hoard(block) }\n\tt.hold(block[:n])\n"},
 	}},
+	{"leaves a goroutine behind", MemoryIsBounded, Inline, 0, []edit{
+		{"registry/stage/transfer.go", "\tdefer leave()\n", "\tdefer leave()\n\tif MUTANT { go func() { select {} }() }\n"},
+	}},
 }
 
 // mutantKit is added to each package that has a mutant.

@@ -1,7 +1,11 @@
 package faults
 
 import (
+	"bytes"
 	"context"
+	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -73,12 +77,30 @@ func (s *Site) orphans(t testing.TB) (keys []string) {
 }
 
 // buffered returns the buffer memory that a replica counts, once the requests that clients left behind have ended.
-func (s *Site) buffered(t testing.TB, replica *rig.Replica) (bytes float64) {
+func (s *Site) buffered(t testing.TB, replica *rig.Replica) (held float64) {
 	for range 100 {
-		if bytes = replica.Metric(t, "sluis_buffer_bytes"); bytes == 0 {
+		if held = replica.Metric(t, "sluis_buffer_bytes"); held == 0 {
 			break
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
-	return bytes
+	return held
+}
+
+// working finds a goroutine that serves a request or moves bytes, in a dump of all.
+var working = regexp.MustCompile(`\S+(/gateway\.\(\*Gateway\)\.ServeHTTP|/registry/stage\.|/registry/bucket\.|tusd/v2/)\S*`)
+
+// leaked names a function in which a goroutine of an idle replica stays, if there is one. goleak cannot look into another process.
+func (s *Site) leaked(t testing.TB, replica *rig.Replica) (function []byte) {
+	for range 100 {
+		dump := s.Bearer("").Do(t, http.MethodGet, replica.PrivateURL+"/debug/pprof/goroutine?debug=1", nil).Want(t, http.StatusOK)
+		stacks := slices.DeleteFunc(bytes.Split(dump.Body, []byte("\n\n")), func(stack []byte) bool {
+			return bytes.Contains(stack, []byte(").keep+")) // renews leases for as long as the replica runs
+		})
+		if function = working.Find(slices.Concat(stacks...)); function == nil {
+			break
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return function
 }

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"flag"
 	"maps"
 	"os"
 	"slices"
@@ -31,6 +32,8 @@ const (
 	// headroom is all that a replica may use beside its buffers.
 	headroom = 200 * mebibyte
 )
+
+var pooled = flag.Bool("pgbouncer", false, "put PgBouncer before the database of each site that has no route of its own")
 
 // Layout says how a Site is put together.
 type Layout struct {
@@ -79,6 +82,8 @@ func NewSite(t testing.TB, layout Layout) *Site {
 	s.pool = services.Connect(t, database)
 	if layout.Route != nil {
 		database = layout.Route(database)
+	} else if *pooled {
+		database = services.PgBouncer(t, database)
 	}
 	s.Link, database = services.ProxyURL(t, database)
 

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluis-gateway/sluis/test/faults"
 	"github.com/sluis-gateway/sluis/test/rig"
 	"github.com/sluis-gateway/sluis/test/services"
 )
@@ -113,6 +114,9 @@ func TestTwoThousandSlowUploads(t *testing.T) {
 			waits := readUntil(t, admin, watched, done)
 			t.Logf("%d metadata calls: median %v, slowest %v; the slowest fast upload took %v",
 				len(waits), waits[len(waits)/2], waits[len(waits)-1], slices.Max(took))
+			if !faults.UnderRace {
+				assert.Less(t, slices.Max(waits), 30*time.Second, "by which time a client gives up")
+			}
 
 			database := services.Connect(t, r.Database+"&pool_max_conns=1")
 			require.Eventually(t, func() bool {
