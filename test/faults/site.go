@@ -58,6 +58,7 @@ type Site struct {
 	// The checker's own ways in, past the proxies.
 	pool  *pgxpool.Pool
 	store bucket.Bucket
+	route string // to the database, as the gateways go but for Link
 
 	mu      sync.Mutex
 	stories []*Story
@@ -85,6 +86,7 @@ func NewSite(t testing.TB, layout Layout) *Site {
 	} else if *pooled {
 		database = services.PgBouncer(t, database)
 	}
+	s.route = database
 	s.Link, database = services.ProxyURL(t, database)
 
 	options := rig.Options{

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"net/http"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluis-gateway/sluis/registry/remote"
@@ -71,7 +73,10 @@ func (s *Site) Endure(t testing.TB, storm Storm) {
 	}
 	for i, lane := range storm.Lanes {
 		w := &Weather{Site: s, t: t, dice: rand.New(rand.NewPCG(storm.Seed, ^uint64(i))), starting: &starting, pending: &pending}
-		running.Go(func() { w.blow(ctx, lane) })
+		running.Go(func() {
+			defer calm() // also when a fault fails the test
+			w.blow(ctx, lane)
+		})
 	}
 	running.Wait()
 	pending.Wait()
@@ -163,6 +168,11 @@ func (w *Weather) interruptPostgres(fault string, stop func()) {
 	stop()
 	require.NoError(w.t, w.Postgres.Resume(context.Background()))
 	w.pool.Reset()
+	// A pooler takes a moment to notice.
+	require.Eventually(w.t, func() bool {
+		conn, err := pgx.Connect(context.Background(), w.route)
+		return err == nil && errors.Join(conn.Ping(context.Background()), conn.Close(context.Background())) == nil
+	}, time.Minute, 20*time.Millisecond)
 	w.count(fault)
 }
 

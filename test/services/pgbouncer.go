@@ -29,6 +29,7 @@ pool_mode = transaction
 default_pool_size = 8
 max_client_conn = 500
 server_round_robin = 1
+server_login_retry = 0.1
 `
 
 // PgBouncer starts a pooler in transaction mode before a database, and returns the URL that leads through it.
