@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,7 +69,7 @@ func (r *Registry) beginUnlock(ctx context.Context, tx pgx.Tx, caller Caller, d 
 	if err != nil {
 		return nil, err
 	}
-	for _, u := range uploads {
+	for _, u := range withoutStrays(uploads) {
 		if u.unfinished(d) {
 			return nil, incomplete(u.shortfall())
 		}
@@ -183,6 +184,27 @@ func (u Upload) unfinished(d *record) bool {
 		return false
 	}
 	return u.Door != DoorPartial || u.Stage.State == stage.Open || d.outstanding
+}
+
+// withoutStrays leaves out, of uploads that are newest first, partials whose POST was given up and repeated,
+// and then arrived after the join. Nobody knows their URL, so nobody could finish or cancel them.
+// A stray asks for the same as a joined partial. If there are as many as were joined, they are a new file.
+func withoutStrays(uploads []Upload) []Upload {
+	last := slices.IndexFunc(uploads, func(u Upload) bool { return len(u.Partials) > 0 && u.Stage.State == stage.Attached })
+	if last < 0 {
+		return uploads
+	}
+	joined := uploads[last].Partials
+	rest := slices.DeleteFunc(slices.Clone(uploads), func(u Upload) bool {
+		return u.Door == DoorPartial && u.Stage.Err() == nil && slices.ContainsFunc(uploads, func(twin Upload) bool {
+			sameSize := u.Stage.Size == twin.Stage.Size || u.Stage.Size == stage.UnknownSize
+			return sameSize && u.Metadata == twin.Metadata && slices.Contains(joined, twin.Stage.ID)
+		})
+	})
+	if len(uploads)-len(rest) >= len(joined) {
+		return uploads
+	}
+	return rest
 }
 
 func (u Upload) shortfall() string {

@@ -63,6 +63,27 @@ func TestConcatenation(t *testing.T) {
 	})
 }
 
+func TestAPartialThatArrivesAfterItsJoinDoesNotHoldTheLock(t *testing.T) {
+	for name, c := range map[string]struct {
+		late   []int
+		unlock int
+	}{
+		"a repeated POST":      {[]int{70}, http.StatusNoContent},
+		"another size":         {[]int{71}, http.StatusBadRequest},
+		"the whole file again": {[]int{30, 70}, http.StatusBadRequest},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d, content := shared(t).locked(t), random(100)
+			d.join(t, []string{d.partial(t, content[:30]), d.partial(t, content[30:])}).Want(t, http.StatusCreated)
+			for _, size := range c.late {
+				d.openPartial(t, size).Want(t, http.StatusCreated)
+			}
+			d.unlock(t).Want(t, c.unlock)
+			d.holds(t, content)
+		})
+	}
+}
+
 func TestPartialsReplaceNothing(t *testing.T) {
 	content := random(100)
 	d := shared(t).announce(t, len(content))
