@@ -182,35 +182,41 @@ func BenchmarkDoors(b *testing.B) {
 	for _, setting := range settings {
 		b.Run(setting.name, func(b *testing.B) {
 			site := setting.start(b)
-			r, gateway := site.Rig, site.gateway
 			for _, size := range []int64{37_011, 91_000_002, 555_555_555} {
 				alone := repeat(func() float64 { defer site.empty(); return putDirectly(b, site.objects, newFile(size)) })
 				for _, d := range doors {
 					if size > 100*MiB && strings.HasPrefix(d.name, "signed") {
 						continue // it is not offered for such a size
 					}
-					var peak int64
-					took := repeat(func() (took float64) {
-						defer site.empty()
-						f := newFile(size)
-						document := d.send(b, r, f, func(run func()) {
-							u := gateway.measure(b, run)
-							took, peak = u.seconds, max(peak, u.peakRSS)
-						})
-						require.NoError(b, f.check(download(b, r, document)))
-						awaitDigest(b, r, document)
-						return took
+					b.Run(fmt.Sprint(d.name, " ", size), func(b *testing.B) {
+						took, peak := site.timeDoor(b, d.send, size)
+						bare := ""
+						if d.name == "inline" {
+							bare = fmt.Sprintf("%.0f%%", 100*repeat(func() float64 { return decodeAndHash(b, newFile(size)) })/took)
+						}
+						results.row("%s\t%d\t%s\t%.1f\t%.0f\t%.0f%%\t%s\t%d",
+							setting.name, size, d.name, 1000*took, float64(size)/MB/took, 100*alone/took, bare, peak/MiB)
 					})
-					bare := ""
-					if d.name == "inline" {
-						bare = fmt.Sprintf("%.0f%%", 100*repeat(func() float64 { return decodeAndHash(b, newFile(size)) })/took)
-					}
-					results.row("%s\t%d\t%s\t%.1f\t%.0f\t%.0f%%\t%s\t%d",
-						setting.name, size, d.name, 1000*took, float64(size)/MB/took, 100*alone/took, bare, peak/MiB)
 				}
 			}
 		})
 	}
+}
+
+// timeDoor returns the median seconds of an upload, and the most memory that the gateway held.
+func (d deployment) timeDoor(b *testing.B, send door, size int64) (median float64, peak int64) {
+	median = repeat(func() (took float64) {
+		defer d.empty()
+		f := newFile(size)
+		document := send(b, d.Rig, f, func(run func()) {
+			u := d.gateway.measure(b, run)
+			took, peak = u.seconds, max(peak, u.peakRSS)
+		})
+		require.NoError(b, f.check(download(b, d.Rig, document)))
+		awaitDigest(b, d.Rig, document)
+		return took
+	})
+	return median, peak
 }
 
 // awaitDigest returns a document's SHA-256 once any job that reads it back has ended.

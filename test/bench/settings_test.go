@@ -1,10 +1,6 @@
 package bench
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +9,6 @@ import (
 
 	"github.com/sluis-gateway/sluis/registry/bucket"
 	"github.com/sluis-gateway/sluis/test/rig"
-	"github.com/sluis-gateway/sluis/test/services"
 )
 
 // A setting is what stands before and behind the gateway.
@@ -21,12 +16,10 @@ type setting struct {
 	name             string
 	latency          time.Duration
 	nginx, directory bool
-	// apart gives the store half of the cores to itself, as if it had a machine of its own.
-	apart bool
 }
 
 var settings = []setting{
-	{name: "local S3"}, {name: "local S3 apart", apart: true}, {name: "local S3 and nginx", nginx: true},
+	{name: "local S3"}, {name: "local S3 and nginx", nginx: true},
 	{name: "remote S3", latency: remoteLatency}, {name: "directory", directory: true},
 }
 
@@ -46,16 +39,9 @@ func (s setting) start(b *testing.B) (d deployment) {
 		d.objects, d.empty = objects, func() { empty(b, objects) }
 		return d
 	}
-	database := services.Database(b) // whose server outlives this setting, so it must start on all cores
-	var direct, far services.Bucket
-	if s.apart {
-		direct = storeApart(b)
-		far = direct
-	} else {
-		direct, far = store(b, s.latency)
-	}
+	direct, far := store(b, s.latency)
 	d.Rig, d.gateway = startGateway(b, rig.Options{
-		Database: database, Bucket: &far, Nginx: s.nginx, Env: []string{"SLUIS_S3_PUBLIC_ENDPOINT=" + far.Endpoint},
+		Bucket: &far, Nginx: s.nginx, Env: []string{"SLUIS_S3_PUBLIC_ENDPOINT=" + far.Endpoint},
 		// The same nginx, with the same buffers, also leads to the bucket.
 		EditNginx: strings.NewReplacer(
 			"upstream sluis {", "upstream store { server "+strings.TrimPrefix(far.Endpoint, "http://")+"; keepalive 128; }\nupstream sluis {",
@@ -66,22 +52,4 @@ func (s setting) start(b *testing.B) (d deployment) {
 	})
 	d.objects, d.empty = far.Open(b), func() { empty(b, direct.Open(b)) }
 	return d
-}
-
-// storeApart starts a store on one half of the cores, and leaves this process and its later children the other.
-func storeApart(b *testing.B) services.Bucket {
-	if !*minio {
-		b.Skip("all benchmarks share one versitygw")
-	}
-	keepTo := func(first, last int) {
-		output, err := exec.CommandContext(background,
-			"taskset", "--all-tasks", "--cpu-list", "--pid", fmt.Sprint(first, "-", last), fmt.Sprint(os.Getpid())).CombinedOutput()
-		require.NoError(b, err, "%s", output)
-	}
-	cores := runtime.NumCPU()
-	b.Cleanup(func() { keepTo(0, cores-1) })
-	keepTo(0, cores/2-1)
-	direct, _ := store(b, 0)
-	keepTo(cores/2, cores-1)
-	return direct
 }
