@@ -35,9 +35,9 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 func capped(settings ...string) rig.Options { return cappedAt(memoryCap, settings...) }
 
-// cappedForACrowd adds what any Go program maps and never touches: 32 MiB to index its heap, and 32 MiB for
-// FIPS entropy. An rlimit counts that. A container does not, and neither does requireWithin.
-func cappedForACrowd() rig.Options { return cappedAt(memoryCap + 64*mebibyte) }
+// cappedForACrowd leaves the judging to requireWithin. An rlimit also counts what Go maps and never touches,
+// and heap that it has given back, of which a crowd leaves much. A container counts neither.
+func cappedForACrowd() rig.Options { return cappedAt(memoryCap + 256*mebibyte) }
 
 // cappedAt has the kernel refuse a replica more writable memory, which ends it. That counts
 // pages that are never touched too, so each thread's stack is cut from its usual 8 MiB.
